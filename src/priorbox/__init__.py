@@ -1,0 +1,50 @@
+"""Default boxes (priors, anchors) for SSD-style detectors."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._api.coder import Coder
+from ._api.layer import Layer
+from ._api.priors import PriorBox
+from ._backend import backend
+from ._builders.ssd import from_paper, ssd
+from ._builders.stored import from_array
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Coder",
+    "Layer",
+    "PriorBox",
+    "backend",
+    "frameworks",
+    "from_array",
+    "from_paper",
+    "load",
+    "preset",
+    "presets",
+    "ssd",
+]
+
+if TYPE_CHECKING:
+    from . import frameworks
+    from ._builders.presets import preset, presets
+    from ._tools.configs import load
+else:
+    # A service that only decodes should not wait for these to be imported.
+    _ON_FIRST_USE = {
+        "preset": "._builders.presets",
+        "presets": "._builders.presets",
+        "load": "._tools.configs",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name == "frameworks":
+            return import_module(".frameworks", __name__)
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'priorbox' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(_ON_FIRST_USE[name], __name__), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

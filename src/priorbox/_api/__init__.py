@@ -1,0 +1,1 @@
+"""The classes and functions that users call, and all checking of their input."""

@@ -1,0 +1,165 @@
+"""One feature map's priors, as rules that hold at any image size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from math import ceil
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._table import CLIPS, Block, Clip, Doubles
+from . import arrays, checks
+
+Size = int | Sequence[int]
+Lengths = float | Sequence[float]
+Units = Literal["pixels", "image", "shorter", "step"]
+Order = Literal["cell", "shape"]
+StepRule = Literal["fit", "floor"]
+
+# A step written as 300 / 38 must give 38 cells, though the division comes back a rounding error too high.
+_JUST_UNDER_ONE = 1 - 1e-12
+
+
+@dataclass(frozen=True, init=False)
+class Layer:
+    """A grid of cells, each with the same shapes. Pairs are (y, x); one number stands for both.
+
+    widths, heights: one entry per shape, in `units`.
+    feature_map: the grid's (rows, columns) at this image size. Or give:
+    stride: the grid is ceil((image + margin) / stride) at any size. By default it is `step`.
+    margin: for networks that do not round up; -(stride - 1) rounds down.
+    step: pixels between centres; "fit" for image / grid; "floor" for that rounded down.
+        By default it is `stride`, or else "fit".
+    offset_x, offset_y: a centre is (cell + offset) * step. One number, or one per shape.
+    units: "pixels"; "image" for fractions of the width and of the height; "shorter" for fractions of the
+        shorter side; "step" for multiples of each axis' step.
+    clip: what is clamped to the image: "center_size" (cx, cy, w and h), "size" (w and h), "corners" or None.
+    order: "cell" runs by row, column, shape. "shape" runs by shape, row, column.
+    """
+
+    widths: tuple[float, ...]
+    heights: tuple[float, ...]
+    feature_map: tuple[int, int] | None
+    stride: tuple[float, float] | None
+    margin: tuple[float, float]
+    step: tuple[float, float] | StepRule
+    offset_x: float | tuple[float, ...]
+    offset_y: float | tuple[float, ...]
+    units: Units
+    clip: Clip | None
+    order: Order
+
+    if TYPE_CHECKING:
+
+        @property
+        def _shapes(self) -> Doubles: ...
+
+    def __init__(
+        self,
+        widths: ArrayLike,
+        heights: ArrayLike,
+        *,
+        feature_map: Size | None = None,
+        stride: Lengths | None = None,
+        margin: Lengths = 0,
+        step: Lengths | StepRule | None = None,
+        offset_x: ArrayLike = 0.5,
+        offset_y: ArrayLike = 0.5,
+        units: Units = "pixels",
+        clip: Clip | None = None,
+        order: Order = "cell",
+    ) -> None:
+        if step is None:
+            step = "fit" if stride is None else stride
+        if feature_map is None and stride is None:
+            if isinstance(step, str):
+                raise ValueError("a Layer needs a feature_map, a stride or a step in pixels")
+            stride = checks.lengths("step", step)
+        margin = checks.pair("margin", margin, checks.signed)
+        if feature_map is not None and (stride is not None or any(margin)):
+            raise ValueError("give a Layer either feature_map, or stride and margin, not both")
+        shapes = _shape_table(widths=widths, heights=heights, offset_x=offset_x, offset_y=offset_y)
+        columns = [tuple(column) for column in shapes.T.tolist()]
+        vars(self).update(
+            widths=columns[0],
+            heights=columns[1],
+            feature_map=None if feature_map is None else checks.size("feature_map", feature_map),
+            stride=None if stride is None else checks.lengths("stride", stride),
+            margin=margin,
+            step=checks.choice("step", step, _STEPS) if isinstance(step, str) else checks.lengths("step", step),
+            offset_x=columns[2] if checks.is_list(offset_x) else columns[2][0],
+            offset_y=columns[3] if checks.is_list(offset_y) else columns[3][0],
+            units=checks.choice("units", units, _UNITS),
+            clip=checks.choice("clip", clip, CLIPS),
+            order=checks.choice("order", order, _ORDERS),
+            _shapes=shapes,
+        )
+
+    def grid(self, image_size: tuple[int, int]) -> tuple[int, int]:
+        """(rows, columns) for an image of (height, width)."""
+        if self.stride is None:
+            assert self.feature_map is not None
+            return self.feature_map
+        return (
+            ceil((image_size[0] + self.margin[0]) / self.stride[0] * _JUST_UNDER_ONE),
+            ceil((image_size[1] + self.margin[1]) / self.stride[1] * _JUST_UNDER_ONE),
+        )
+
+    def pixel_step(self, image_size: tuple[int, int]) -> tuple[float, float]:
+        """The (y, x) distance between centres, in pixels."""
+        if not isinstance(self.step, str):
+            return self.step
+        (height, width), (rows, columns) = image_size, self.grid(image_size)
+        return (height / rows, width / columns) if self.step == "fit" else (height // rows, width // columns)
+
+    def pixel_shapes(self, image_size: tuple[int, int]) -> Doubles:
+        """A (shapes, 2) array of width and height in pixels, before clipping."""
+        scale_y, scale_x = self._pixels_per_unit(image_size)
+        return self._shapes[:, :2] * (scale_x, scale_y)
+
+    def _pixels_per_unit(self, image_size: tuple[int, int]) -> tuple[float, float]:
+        if self.units == "pixels":
+            return 1, 1
+        if self.units == "shorter":
+            return min(image_size), min(image_size)
+        return image_size if self.units == "image" else self.pixel_step(image_size)
+
+    def _blocks(self, image_size: tuple[int, int], grid: tuple[int, int]) -> list[Block]:
+        step_y, step_x = self.pixel_step(image_size)
+        if self.units == "image":  # Fractions stay fractions, so that stored priors come back bit for bit.
+            axes = (*grid, step_y / image_size[0], step_x / image_size[1], 1.0, 1.0, 1.0, 1.0)
+        else:
+            axes = (*grid, step_y, step_x, *self._pixels_per_unit(image_size), *image_size)
+        clip = CLIPS.index(self.clip)
+        if self.order == "cell":
+            return [(*axes, clip, self._shapes)]
+        return [(*axes, clip, shape) for shape in self._shapes[:, None]]
+
+    def _with_grid(self, image_size: tuple[int, int], grid: tuple[int, int]) -> "Layer":
+        """A grid that contradicts the stride shows that the stride is not this network's rule."""
+        return self if self.grid(image_size) == grid else replace(self, feature_map=grid, stride=None, margin=(0, 0))
+
+    def _arguments(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+_STEPS, _UNITS, _ORDERS = get_args(StepRule), get_args(Units), get_args(Order)
+_LOWEST = np.array([checks.SMALLEST, checks.SMALLEST, -checks.LARGEST, -checks.LARGEST])
+
+
+def _shape_table(**columns: ArrayLike) -> Doubles:
+    given = {name: arrays.real(name, values) for name, values in columns.items()}
+    if given["widths"].ndim != 1 or not 1 <= given["widths"].size <= checks.MAX_PRIORS:
+        raise ValueError(f"widths must be a list of 1 to 2^28 numbers, got shape {given['widths'].shape}")
+    table = np.empty((len(given["widths"]), 4))
+    for k, (name, values) in enumerate(given.items()):
+        if values.shape != (len(table),) and (values.ndim or name == "heights"):
+            raise ValueError(f"{name} must have {len(table)} entries like widths, got shape {values.shape}")
+        table[:, k] = values
+    valid = (table >= _LOWEST) & (table <= checks.LARGEST)
+    if not valid.all():
+        shape, k = np.argwhere(~valid)[0]
+        checks.number(f"{list(given)[k]}[{shape}]", float(table[shape, k]), _LOWEST[k])
+    table.flags.writeable = False
+    return table

@@ -1,0 +1,98 @@
+"""The shape and grid rules that frameworks share."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
+from math import sqrt
+from typing import Any, ParamSpec
+
+from .._api import checks
+from .._api.layer import Layer, Size
+from .._api.priors import PriorBox, Recipe, plain
+from .._table import CLIPS, Clip
+
+P = ParamSpec("P")
+Shape = tuple[float, float]  # Width and height.
+Numbers = Sequence[float]
+Maps = Sequence[Size] | None
+
+BUILDERS: dict[str, Callable[..., PriorBox]] = {}
+
+
+def builder(
+    *tunable: str, sized: Callable[[dict[str, Any]], bool] = lambda parameters: False
+) -> Callable[[Callable[P, PriorBox]], Callable[P, PriorBox]]:
+    """Registers a builder, and leaves its arguments with the priors as their `Recipe`.
+
+    A builder takes `image_size` first and the rest by keyword, `feature_maps` among them.
+    """
+
+    def decorate(build: Callable[P, PriorBox]) -> Callable[P, PriorBox]:
+        @wraps(build)
+        def recording(*args: P.args, **kwargs: P.kwargs) -> PriorBox:
+            priors = build(*args, **kwargs)
+            # Defaults are written out, so that a saved file means the same whatever they become.
+            given = {**(build.__kwdefaults__ or {}), **kwargs}
+            parameters = {
+                name: plain(value)
+                for name, value in given.items()
+                if value is not None and name not in ("image_size", "feature_maps")
+            }
+            priors._recipe = Recipe(recording, parameters, tunable, sized(parameters))
+            return priors
+
+        BUILDERS[build.__name__] = recording
+        return recording
+
+    return decorate
+
+
+def layer(shapes: Sequence[Shape], **options: Any) -> Layer:
+    return Layer([width for width, _ in shapes], [height for _, height in shapes], **options)
+
+
+def grids(feature_maps: Maps, strides: Any, layers: int, name: str = "strides") -> list[dict[str, Any]]:
+    """Each layer's grid arguments: the feature map if those are listed, or else the stride."""
+    if strides is not None:
+        strides = checks.per_layer(name, strides, checks.lengths, layers)
+    if feature_maps is not None:
+        return [{"feature_map": m} for m in checks.per_layer("feature_maps", feature_maps, checks.size, layers)]
+    if strides is None:
+        raise ValueError(f"the grids are unknown: give feature_maps or {name}")
+    return [{"stride": stride} for stride in strides]
+
+
+def steps_or_fit(steps: Any, layers: int) -> list[Any]:
+    return ["fit"] * layers if steps is None else checks.per_layer("steps", steps, checks.lengths, layers)
+
+
+def lists_per_layer(name: str, values: Any, layers: int) -> list[list[float]]:
+    """A list of numbers for each layer, from one for each or from one flat list for all."""
+    if checks.is_list(values) and not any(map(checks.is_list, values[:1])):
+        return [checks.numbers(name, values)] * layers
+    return checks.per_layer(name, values, checks.numbers, layers)
+
+
+def clip_mode(clip: Any, meaning: Clip) -> Clip | None:
+    """`clip=True` has a `meaning` in each framework. A mode may also be asked for by name."""
+    if clip is None or isinstance(clip, str):
+        return checks.choice("clip", clip, CLIPS)
+    return meaning if checks.flag("clip", clip) else None
+
+
+def stretched(size: float, ratio: float) -> Shape:
+    """The shape with the area of a square of `size`, and width / height = `ratio`."""
+    return size * sqrt(ratio), size / sqrt(ratio)
+
+
+def ssd_shapes(size: float, next_size: float | None, ratios: Iterable[float]) -> list[Shape]:
+    """The square, the square between this size and the next, then each ratio and its transpose."""
+    shapes = [(size, size)]
+    if next_size is not None:
+        shapes.append((sqrt(size * next_size),) * 2)
+    for ratio in ratios:
+        shapes += [stretched(size, ratio), stretched(size, ratio)[::-1]]
+    return shapes
+
+
+def even_scales(low: float, high: float, count: int) -> list[float]:
+    return [low + (high - low) * k / max(count - 1, 1) for k in range(count)]

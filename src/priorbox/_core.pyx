@@ -1,0 +1,9 @@
+"""The compiled kernels. The package `_fallback` has the same names and reads as their specification.
+
+Each job has a `noexcept nogil` kernel on pointers, and a thin class or function that takes buffers and
+releases the GIL. Types and shapes have been checked before they get here.
+"""
+
+include "_kernels/machine.pxi"
+include "_kernels/memory.pxi"
+include "_kernels/generate.pxi"

@@ -1,0 +1,24 @@
+"""The words that the API shares with both sets of kernels."""
+
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+Format = Literal["cxcywh", "xyxy", "xywh", "yxyx"]
+Clip = Literal["center_size", "size", "corners"]
+
+# Kernels get a position in these lists.
+FORMATS: tuple[Format, ...] = get_args(Format)
+CLIPS: tuple[Clip | None, ...] = (None, *get_args(Clip))
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+
+# A grid whose priors run by row, then column, then shape:
+#   rows, columns, step_y, step_x, scale_y, scale_x, span_y, span_x, clip, shapes
+# Each row of `shapes` is width, height, offset_x, offset_y. On an axis, a centre is (cell + offset) * step
+# and a size is the shape's times `scale`, both in units of which the image has `span`.
+Block = tuple[int, int, float, float, float, float, float, float, int, Doubles]
