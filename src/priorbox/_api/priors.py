@@ -46,7 +46,17 @@ class PriorBox:
     coder: how the model's head is read; by default SSD's.
     """
 
-    __slots__ = ("_cache", "_coder", "_count", "_format", "_grids", "_layers", "_normalized", "_recipe", "_size")
+    __slots__ = (
+        "_cache",
+        "_coder",
+        "_count",
+        "_format",
+        "_grids",
+        "_layers",
+        "_normalized",
+        "_recipe",
+        "_size",
+    )
 
     def __init__(
         self,

@@ -65,6 +65,15 @@ def steps_or_fit(steps: Any, layers: int) -> list[Any]:
     return ["fit"] * layers if steps is None else checks.per_layer("steps", steps, checks.lengths, layers)
 
 
+def some_numbers(name: str, values: Any) -> list[float]:
+    return checks.each(name, values, checks.number, least=1)
+
+
+def size_lists(name: str, values: Any) -> list[list[float]]:
+    """The list that says how many layers there are, with at least one size for each."""
+    return checks.each(name, values, some_numbers, least=1)
+
+
 def lists_per_layer(name: str, values: Any, layers: int) -> list[list[float]]:
     """A list of numbers for each layer, from one for each or from one flat list for all."""
     if checks.is_list(values) and not any(map(checks.is_list, values[:1])):

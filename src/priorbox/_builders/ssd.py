@@ -44,7 +44,7 @@ def ssd(
     elif min_sizes is None:
         raise ValueError("give min_sizes or scales")
     else:
-        sizes = checks.each("min_sizes", min_sizes, checks.number, least=1)
+        sizes = rules.some_numbers("min_sizes", min_sizes)
         larger = [None] * len(sizes) if max_sizes is None else checks.numbers("max_sizes", max_sizes)
     _require_equal_lengths(
         {"min_sizes" if scales is None else "scales (less its last entry)": sizes, "max_sizes": larger}

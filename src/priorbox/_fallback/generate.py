@@ -17,7 +17,8 @@ def _axis(centres: Doubles, sizes: Doubles, span: float, target: float, clip: in
         centres, sizes = (low + high) / 2, high - low
     first = centres if FORMATS[format] == "cxcywh" else low
     second = sizes if FORMATS[format].endswith("wh") else high
-    return (np.stack(np.broadcast_arrays(first, second), axis=-1) * target / span).astype(np.float32)
+    values: Doubles = np.stack(np.broadcast_arrays(first, second), axis=-1) * target / span
+    return values.astype(np.float32)
 
 
 class Grid:

@@ -1,0 +1,1 @@
+"""Everything that reads, writes or reports. Optional packages are imported where they are used."""

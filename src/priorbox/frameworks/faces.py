@@ -1,0 +1,80 @@
+"""Face detectors with square priors: RetinaFace, FaceBoxes and Ultra-Light."""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+from .._api import checks
+from .._api.coder import Coder, four_variances
+from .._api.layer import Layer, Size
+from .._api.priors import PriorBox
+from .._builders import rules
+from .._builders.rules import Maps, Numbers
+from .._table import Clip
+
+
+def _squares(
+    sizes_by_layer: list[list[float]],
+    grids: list[dict[str, object]],
+    steps: list[object],
+    clip: bool | Clip,
+    offsets: Mapping[float, Numbers],
+) -> list[Layer]:
+    """`offsets` repeats some sizes on a sub-grid of the cell, y outer and x inner."""
+    layers = []
+    for sizes, grid, step in zip(sizes_by_layer, grids, steps, strict=True):
+        placed = [(size, y, x) for size in sizes for y, x in product(offsets.get(size, [0.5]), repeat=2)]
+        sides, ys, xs = zip(*placed, strict=True)
+        shifts = {"offset_x": xs, "offset_y": ys} if offsets else {}
+        mode = rules.clip_mode(clip, "center_size")
+        layers.append(rules.layer([(side, side) for side in sides], **grid, **shifts, step=step, clip=mode))
+    return layers
+
+
+@rules.builder("min_sizes")
+def retinaface(
+    image_size: Size,
+    *,
+    feature_maps: Maps = None,
+    min_sizes: Sequence[Numbers] = ((16, 32), (64, 128), (256, 512)),
+    steps: Numbers = (8, 16, 32),
+    variance: Numbers = (0.1, 0.2),
+    clip: bool | Clip = False,
+) -> PriorBox:
+    """Pytorch_Retinaface's `PriorBox`: squares of `min_sizes` pixels, `steps` apart."""
+    sizes = rules.size_lists("min_sizes", min_sizes)
+    grids = rules.grids(feature_maps, steps, len(sizes), "steps")
+    layers = _squares(sizes, grids, rules.steps_or_fit(steps, len(sizes)), clip, {})
+    return PriorBox(image_size, layers, coder=Coder(four_variances("variance", variance)))
+
+
+@rules.builder("min_sizes")
+def faceboxes(
+    image_size: Size,
+    *,
+    feature_maps: Maps = None,
+    min_sizes: Sequence[Numbers] = ((32, 64, 128), (256,), (512,)),
+    steps: Numbers = (32, 64, 128),
+    variance: Numbers = (0.1, 0.2),
+    clip: bool | Clip = False,
+) -> PriorBox:
+    """FaceBoxes.PyTorch's `PriorBox`: RetinaFace's, but size 32 stands 16 times in a cell and 64 four times."""
+    sizes = rules.size_lists("min_sizes", min_sizes)
+    grids = rules.grids(feature_maps, steps, len(sizes), "steps")
+    dense: dict[float, Numbers] = {32: [0, 0.25, 0.5, 0.75], 64: [0, 0.5]}
+    layers = _squares(sizes, grids, rules.steps_or_fit(steps, len(sizes)), clip, dense)
+    return PriorBox(image_size, layers, coder=Coder(four_variances("variance", variance)))
+
+
+@rules.builder("min_boxes")
+def ultralight(
+    image_size: Size,
+    *,
+    feature_maps: Maps = None,
+    min_boxes: Sequence[Numbers] = ((10, 16, 24), (32, 48), (64, 96), (128, 192, 256)),
+    strides: Numbers = (8, 16, 32, 64),
+    clamp: bool = True,
+) -> PriorBox:
+    """Ultra-Light's `generate_priors`. `strides` set the grids only: centres are image / grid apart."""
+    sizes = rules.size_lists("min_boxes", min_boxes)
+    grids = rules.grids(feature_maps, strides, len(sizes))
+    return PriorBox(image_size, _squares(sizes, grids, ["fit"] * len(sizes), checks.flag("clamp", clamp), {}))
