@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from priorbox import _backend
+from priorbox._cli import main
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("PRIORBOX_TEST_EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["python", "baseline", "avx2"])
+def backend(request, monkeypatch):
+    """Runs a test on each set of kernels. Missing compiled ones fail it; `-k python` leaves them out."""
+    if request.param == "avx2" and not _backend.load("baseline").has_avx2():
+        pytest.skip("this CPU has no AVX2")
+    monkeypatch.setattr(_backend, "kernels", _backend.load(request.param))
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """A folder of other projects' files and outputs, which cannot be shipped."""
+    if not os.environ.get("PRIORBOX_TEST_DATA"):
+        pytest.skip("PRIORBOX_TEST_DATA is not set")
+    return Path(os.environ["PRIORBOX_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def cli(capfd):
+    """Runs the command and returns its status, output and errors."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return run

@@ -1,0 +1,59 @@
+"""Strategies and plain reference code that several test files use."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+import priorbox
+
+FORMATS = ["cxcywh", "xyxy", "xywh", "yxyx"]
+CLIPS = [None, "center_size", "size", "corners"]
+
+VOC_CFG = {
+    "num_classes": 21,
+    "lr_steps": (80000, 100000, 120000),
+    "max_iter": 120000,
+    "feature_maps": [38, 19, 10, 5, 3, 1],
+    "min_dim": 300,
+    "steps": [8, 16, 32, 64, 100, 300],
+    "min_sizes": [30, 60, 111, 162, 213, 264],
+    "max_sizes": [60, 111, 162, 213, 264, 315],
+    "aspect_ratios": [[2], [2, 3], [2, 3], [2, 3], [2], [2]],
+    "variance": [0.1, 0.2],
+    "clip": True,
+    "name": "VOC",
+}
+
+
+def assert_same_bits(actual, expected):
+    assert actual.dtype == expected.dtype == np.float32
+    np.testing.assert_array_equal(actual.view(np.uint32), expected.view(np.uint32))
+
+
+# Round numbers make ties, and the others make rounding errors.
+lengths = st.sampled_from([4, 8, 16, 32, 64]) | st.floats(1, 150)
+
+
+@st.composite
+def layers(draw):
+    shapes = draw(st.sampled_from([1, 2, 3, 4, 5, 6, 7, 9, 12, 18, 21]))
+    sizes = st.lists(lengths, min_size=shapes, max_size=shapes)
+    offsets = st.sampled_from([0, 0.5]) | st.lists(st.floats(-1, 2), min_size=shapes, max_size=shapes)
+    units = draw(st.sampled_from(["pixels", "pixels", "image", "shorter", "step"]))
+    scale = {"pixels": 1, "step": 16}.get(units, 128)
+    return priorbox.Layer(
+        np.divide(draw(sizes), scale),
+        np.divide(draw(sizes), scale),
+        feature_map=draw(st.tuples(st.integers(1, 11), st.integers(1, 11))),
+        step=draw(st.sampled_from(["fit", "floor", 8, 16, (7.3, 30.1)])),
+        offset_x=draw(offsets),
+        offset_y=draw(offsets),
+        units=units,
+        clip=draw(st.sampled_from(CLIPS)),
+        order=draw(st.sampled_from(["cell", "shape"])),
+    )
+
+
+image_sizes = st.sampled_from([(64, 64), (128, 128)]) | st.tuples(st.integers(16, 200), st.integers(16, 200))
+any_priors = st.builds(
+    priorbox.PriorBox, image_sizes, st.lists(layers(), min_size=1, max_size=3), normalized=st.booleans()
+)

@@ -1,0 +1,45 @@
+"""Runs the examples in the docs.
+
+A page's `python` blocks run in order as one doctest or script. In `console` blocks, each `$ priorbox` line
+runs, and must print the lines that follow it, where `...` stands for anything.
+"""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+
+
+def blocks(page):
+    return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_examples(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "data", tmp_path / "data"))
+    names = {}
+    for language, text in blocks(page):
+        if language == "console":
+            for command, expected in re.findall(r"^\$ priorbox (.*)\n((?:[^$].*\n|\n)*)", text, re.M):
+                status, out, errors = cli(*shlex.split(command))
+                assert status == 0, errors
+                assert not expected or doctest.OutputChecker().check_output(expected, out + errors, FLAGS), out
+        elif text.startswith(">>>"):
+            test = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
+            assert doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed == 0
+            names = test.globs
+        else:
+            exec(text, names)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
