@@ -1,7 +1,8 @@
 """Checks of plain arguments. Each takes the argument's name for its message and returns a clean value."""
 
 import reprlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -97,6 +98,27 @@ def size(name: str, value: Any) -> tuple[int, int]:
 
 def lengths(name: str, value: Any) -> tuple[float, float]:
     return pair(name, value, number)
+
+
+def point(name: str, value: Any) -> tuple[float, float]:
+    return pair(name, value, signed)
+
+
+def mapping(name: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping):
+        raise TypeError(f"{name} must be a table of keys and values, got {shown(value)}")
+    return dict(value)
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Puts a file or a place in it before the message of any complaint about the input."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{place}: {error}") from None
+    except RecursionError:
+        raise ValueError(f"{place}: the nesting is too deep") from None
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:

@@ -76,7 +76,7 @@ class Layer:
             if isinstance(step, str):
                 raise ValueError("a Layer needs a feature_map, a stride or a step in pixels")
             stride = checks.lengths("step", step)
-        margin = checks.pair("margin", margin, checks.signed)
+        margin = checks.point("margin", margin)
         if feature_map is not None and (stride is not None or any(margin)):
             raise ValueError("give a Layer either feature_map, or stride and margin, not both")
         shapes = _shape_table(widths=widths, heights=heights, offset_x=offset_x, offset_y=offset_y)

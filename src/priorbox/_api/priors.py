@@ -11,7 +11,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import _backend
 from .._table import FORMATS, Block, Floats, Format
-from . import arrays, checks
+from . import checks
+from .arrays import FLOAT32, output
 from .coder import Coder
 from .layer import Layer, Size
 
@@ -35,6 +36,7 @@ class Recipe(NamedTuple):
     parameters: dict[str, Any]
     tunable: tuple[str, ...]  # The parameters that `fit` may change.
     sized: bool  # The layers hold for one image size only, so `resize` calls the builder again.
+    coder: Coder  # The builder's own. Unless the user has replaced it, it too follows the size.
 
 
 class PriorBox:
@@ -47,16 +49,9 @@ class PriorBox:
     """
 
     __slots__ = (
-        "_cache",
-        "_coder",
-        "_count",
-        "_format",
-        "_grids",
-        "_layers",
-        "_normalized",
-        "_recipe",
+        "_cache", "_coder", "_count", "_format", "_grids", "_layers", "_normalized", "_own_grid", "_recipe", "_shape",
         "_size",
-    )
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -91,6 +86,8 @@ class PriorBox:
             )
         self._size, self._layers, self._grids, self._count = size, layers, tuple(grids), count
         self._cache: dict[object, Any] = {}  # Threads that race to fill it store equal values.
+        self._own_grid: Grid | None = None  # The commonest entry, without the look-up.
+        self._shape = count, 4
 
     def _derive(self, size: tuple[int, int], layers: tuple[Layer, ...], recipe: Recipe | None) -> "PriorBox":
         other = PriorBox.__new__(PriorBox)
@@ -100,13 +97,16 @@ class PriorBox:
         return other
 
     def _rebuild(self, recipe: Recipe) -> "PriorBox":
-        """What the builder makes of `recipe` at this size, with these grids' rules and this coder."""
+        """What the builder makes of `recipe` at this size, with the rules of these grids."""
         built = recipe.builder(self._size, feature_maps=self._grids, **recipe.parameters)
         layers = tuple(
             new if old.stride is None else replace(new, feature_map=None, stride=old.stride, margin=old.margin)
             for old, new in zip(self._layers, built._layers, strict=True)
         )
-        return self._derive(self._size, layers, recipe)
+        rebuilt = self._derive(self._size, layers, built._recipe)
+        if self._coder == recipe.coder:
+            rebuilt._coder = built._coder
+        return rebuilt
 
     @property
     def image_size(self) -> tuple[int, int]:
@@ -177,14 +177,10 @@ class PriorBox:
         out: a writable, contiguous buffer to fill, of N * 4 float32 values or as many bytes. The result
             is then a view of it.
         """
-        try:
-            grid = self._cache[format, normalized]
-        except (KeyError, TypeError):
-            grid = None
-        if grid is None:
-            grid = self._cache[format, normalized] = self._grid(format, normalized)
-        shape = (self._count, 4)
-        boxes = np.empty(shape, arrays.FLOAT32) if out is None else arrays.output("out", out, shape, arrays.FLOAT32)
+        grid = self._own_grid
+        if grid is None or format is not None or normalized is not None:
+            grid = self._grid(format, normalized)
+        boxes = np.empty(self._shape, FLOAT32) if out is None else output("out", out, self._shape, FLOAT32)
         grid.generate(boxes)
         return boxes
 
@@ -205,8 +201,17 @@ class PriorBox:
         return (1, 1) if fractions else self._size
 
     def _grid(self, format: Format | None, normalized: bool | None) -> "Grid":
-        format = self._format if format is None else checks.choice("format", format, FORMATS)
-        return _backend.kernels.Grid(self._table(), FORMATS.index(format), *self._extent(normalized))
+        try:
+            cached: Grid = self._cache[format, normalized]
+            return cached
+        except (KeyError, TypeError):
+            pass
+        name = self._format if format is None else checks.choice("format", format, FORMATS)
+        grid = _backend.kernels.Grid(self._table(), FORMATS.index(name), *self._extent(normalized))
+        self._cache[format, normalized] = grid
+        if format is None and normalized is None:
+            self._own_grid = grid
+        return grid
 
     def resize(self, image_size: Size, *, feature_maps: Sequence[Size] | None = None) -> "PriorBox":
         """The same model's priors for another input size.

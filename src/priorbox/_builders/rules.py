@@ -1,6 +1,7 @@
 """The shape and grid rules that frameworks share."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import wraps
 from math import sqrt
 from typing import Any, ParamSpec
@@ -37,7 +38,7 @@ def builder(
                 for name, value in given.items()
                 if value is not None and name not in ("image_size", "feature_maps")
             }
-            priors._recipe = Recipe(recording, parameters, tunable, sized(parameters))
+            priors._recipe = Recipe(recording, parameters, tunable, sized(parameters), priors.coder)
             return priors
 
         BUILDERS[build.__name__] = recording
@@ -47,6 +48,8 @@ def builder(
 
 
 def layer(shapes: Sequence[Shape], **options: Any) -> Layer:
+    if not shapes:
+        raise ValueError("a layer has no shapes: give it at least one size and one aspect ratio")
     return Layer([width for width, _ in shapes], [height for _, height in shapes], **options)
 
 
@@ -61,8 +64,19 @@ def grids(feature_maps: Maps, strides: Any, layers: int, name: str = "strides") 
     return [{"stride": stride} for stride in strides]
 
 
-def steps_or_fit(steps: Any, layers: int) -> list[Any]:
-    return ["fit"] * layers if steps is None else checks.per_layer("steps", steps, checks.lengths, layers)
+def steps_or_fit(steps: Any, layers: int, name: str = "steps") -> list[Any]:
+    return ["fit"] * layers if steps is None else checks.per_layer(name, steps, checks.lengths, layers)
+
+
+def level_strides(min_level: int, max_level: int) -> list[int]:
+    low = checks.integer("min_level", min_level, 0, 28)
+    return [2**level for level in range(low, checks.integer("max_level", max_level, low, 28) + 1)]
+
+
+def starting_at(layer: Layer, image_size: tuple[int, int], y: float, x: float) -> Layer:
+    """The layer with its first centre at a place given in pixels."""
+    step_y, step_x = layer.pixel_step(image_size)
+    return replace(layer, offset_x=x / step_x, offset_y=y / step_y)
 
 
 def some_numbers(name: str, values: Any) -> list[float]:
@@ -101,6 +115,18 @@ def ssd_shapes(size: float, next_size: float | None, ratios: Iterable[float]) ->
     for ratio in ratios:
         shapes += [stretched(size, ratio), stretched(size, ratio)[::-1]]
     return shapes
+
+
+def tall_shapes(sizes: Numbers, ratios: Numbers, by_ratio: bool) -> list[Shape]:
+    """Every size at every ratio of height / width, with the ratio or else the size as the outer loop."""
+    pairs = [(s, r) for r in ratios for s in sizes] if by_ratio else [(s, r) for s in sizes for r in ratios]
+    return [stretched(size, ratio)[::-1] for size, ratio in pairs]
+
+
+def octaves(name: str, count: Any) -> list[float]:
+    """Factors that divide a doubling of size evenly."""
+    parts = checks.integer(name, count, high=checks.MAX_LIST)
+    return [2 ** (k / parts) for k in range(parts)]
 
 
 def even_scales(low: float, high: float, count: int) -> list[float]:
