@@ -10,6 +10,7 @@ DATA = Path(__file__).parent / "data"
 TEXTS = {
     "json": json.dumps(VOC_CFG, indent=1),
     "toml": "# VOC\n\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in VOC_CFG.items()),
+    "yaml": "# VOC\n\n" + "".join(f"{key}: {json.dumps(value)}\n" for key, value in VOC_CFG.items()),
 }
 
 
@@ -42,6 +43,21 @@ def test_deep_nesting_is_refused(kind, tmp_path):
     path.write_text({"toml": "steps = "}.get(kind, "") + "[" * 100_000)
     with pytest.raises(ValueError, match="nesting"):
         priorbox.load(path)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("min_dim: !!python/object/apply:os.getcwd []", "line 1: could not determine a constructor"),
+        ("a0: &a0 [1]\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(50)), "unknown key"),
+        ("min_dim: &self [*self]", "nesting"),
+    ],
+    ids=["code", "aliases", "cycle"],
+)
+def test_yaml_is_only_data(text, words, tmp_path):
+    (tmp_path / "odd.yml").write_text(text)
+    with pytest.raises(ValueError, match=words):
+        priorbox.load(tmp_path / "odd.yml")
 
 
 def test_large_files_are_refused(tmp_path):

@@ -1,13 +1,22 @@
 """Reading and writing files: limits, errors that name the file, and no half-written results."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
+T = TypeVar("T")
 FilePath = str | os.PathLike[str]
 MIB = 2**20
+
+# Real configs have under 2 MiB and nest under 15 deep.
+MAX_CONFIG_BYTES = 16 * MIB
+MAX_DEPTH = 64
+TOO_DEEP = f"the nesting is deeper than the limit of {MAX_DEPTH} levels"
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -26,15 +35,25 @@ def read_text(path: Path, limit: int) -> str:
         raise ValueError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
 
 
-@contextmanager
-def within(place: object) -> Iterator[None]:
-    """Puts a file or a place in it before the message of any complaint about the input."""
+def read_xml(path: Path, limit: int) -> "Element":
+    """The root element. The parser follows the file's declared encoding, and loads no outside entities."""
+    from xml.etree.ElementTree import ParseError, fromstring
+
     try:
-        yield
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{place}: {error}") from None
-    except RecursionError:
-        raise ValueError(f"{place}: the nesting is too deep") from None
+        root = fromstring(read_bytes(path, limit))
+    except (ParseError, LookupError) as error:
+        raise ValueError(str(error)) from None
+    require_shallow(root, list)
+    return root
+
+
+def require_shallow(root: T, children: Callable[[T], Iterable[T]]) -> None:
+    level = [root]
+    for _ in range(MAX_DEPTH):
+        # By identity, as YAML's aliases can reach one list in very many ways.
+        level = list({id(child): child for parent in level for child in children(parent)}.values())
+    if level:
+        raise ValueError(TOO_DEEP)
 
 
 @contextmanager

@@ -10,11 +10,17 @@ from ..._api import checks
 from ..._api.layer import Size
 from ..._api.priors import PriorBox
 from ..._builders.rules import Maps
-from ..files import FilePath, within
+from ..files import FilePath
 from .mapping import from_mapping
 
 # The module that reads each extension.
-READERS = {".json": "mapping", ".toml": "mapping"}
+READERS = {
+    **dict.fromkeys([".json", ".toml", ".yaml", ".yml"], "mapping"),
+    ".prototxt": "caffe",
+    ".config": "tensorflow",
+    ".pbtxt": "mediapipe",
+    ".xml": "openvino",
+}
 
 
 def load(
@@ -22,7 +28,8 @@ def load(
 ) -> PriorBox:
     """Priors from a dict or a file, whose extension says what it is.
 
-    A dict, JSON or TOML holds `to_dict()`'s form, ssd.pytorch's cfg, or a builder's name and arguments.
+    A dict, JSON, TOML or YAML holds `to_dict()`'s form, ssd.pytorch's cfg, or a builder's name and arguments.
+    Also read are Caffe's .prototxt, TensorFlow's pipeline .config, MediaPipe's .pbtxt and OpenVINO's .xml.
     `image_size` and `feature_maps` override the source, or supply what it leaves open.
     """
     size = None if image_size is None else checks.size("image_size", image_size)
@@ -32,7 +39,7 @@ def load(
         raise TypeError(f"source must be a path or a dict, got {checks.shown(source)}")
     path = Path(source)
     name = path.name.lower().removesuffix(".txt")  # Browsers and Notepad add it.
-    with within(path):
+    with checks.within(path):
         reader = READERS.get(Path(name).suffix)
         if reader is None:
             path.stat()  # A missing file is the likelier mistake.

@@ -15,8 +15,7 @@ from ..._api.priors import FILE_VERSION, PriorBox
 from ..._builders.rules import BUILDERS, Maps
 from ..._builders.ssd import ssd
 from ..._builders.stored import from_array
-from ..files import MIB, read_text, within
-from .limits import MAX_CONFIG_BYTES
+from ..files import MAX_CONFIG_BYTES, MIB, needs_extra, read_text, require_shallow
 
 T = TypeVar("T")
 
@@ -27,11 +26,30 @@ _TRAINING_KEYS = ("name", "num_classes", "lr_steps", "max_iter")
 
 
 def read(path: Path, image_size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:
-    if ".json" in map(str.lower, path.suffixes[-2:]):
+    suffixes = [suffix.lower() for suffix in path.suffixes if suffix.lower() != ".txt"]
+    if suffixes[-1] == ".json":
         content = json.loads(read_text(path, _MAX_JSON_BYTES), object_pairs_hook=_without_repeats)
     else:
-        content = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
-    return from_mapping(_mapping("the config", content), image_size, feature_maps)
+        content = (tomllib.loads if suffixes[-1] == ".toml" else _yaml)(read_text(path, MAX_CONFIG_BYTES))
+    require_shallow(content, _containers)
+    return from_mapping(checks.mapping("the config", content), image_size, feature_maps)
+
+
+def _containers(value: Any) -> list[Any]:
+    entries = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [entry for entry in entries if type(entry) in (dict, list)]
+
+
+def _yaml(text: str) -> Any:
+    with needs_extra("configs", "reading YAML"):
+        import yaml
+    try:
+        return yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise ValueError(f"{line}{error.problem}") from None
+    except yaml.YAMLError as error:
+        raise ValueError(str(error)) from None
 
 
 def _without_repeats(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
@@ -53,15 +71,9 @@ def from_mapping(config: Mapping[str, Any], image_size: tuple[int, int] | None, 
     return priors.resize(image_size or priors.image_size, feature_maps=feature_maps)
 
 
-def _mapping(name: str, value: Any) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise TypeError(f"{name} must be a table of keys and values, got {checks.shown(value)}")
-    return dict(value)
-
-
 def _call(where: str, function: Callable[..., T], arguments: Any) -> T:
     parameters = signature(function).parameters
-    arguments = _mapping(where, arguments)
+    arguments = checks.mapping(where, arguments)
     checks.known_keys(where, arguments, parameters)
     for name, parameter in parameters.items():
         if parameter.default is parameter.empty and name not in arguments:
@@ -99,9 +111,9 @@ def _from_saved(config: dict[str, Any]) -> PriorBox:
     priors = _call("the config", PriorBox, config)
     if recipe is None:
         return priors
-    with within("recipe"):
+    with checks.within("recipe"):
         grids = {"image_size": priors.image_size, "feature_maps": priors.feature_maps}
-        built = _from_builder(_mapping("recipe", recipe) | grids)
+        built = _from_builder(checks.mapping("recipe", recipe) | grids)
     # The layers are the truth. If someone edited them, the recipe no longer describes them.
     if built._recipe and len(built.layers) == len(priors.layers) and priors._rebuild(built._recipe) == priors:
         priors._recipe = built._recipe
@@ -109,5 +121,5 @@ def _from_saved(config: dict[str, Any]) -> PriorBox:
 
 
 def _saved_layer(name: str, saved: Any) -> Layer:
-    with within(name):
+    with checks.within(name):
         return _call("the layer", Layer, saved)
