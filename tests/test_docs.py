@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+import priorbox
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -43,3 +45,11 @@ def test_examples(page, cli, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_table_of_presets_is_current():
+    rows = re.findall(
+        r"^\| `(\w+)` \| (\d+) x (\d+) \| ([\d,]+) ", (ROOT / "docs" / "presets.md").read_text("utf-8"), re.M
+    )
+    made = {name: priorbox.preset(name) for name in priorbox.presets()}
+    assert rows == [(name, *map(str, priors.image_size), f"{len(priors):,}") for name, priors in made.items()]

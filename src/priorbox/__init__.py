@@ -14,12 +14,14 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Coder",
+    "Identification",
     "Layer",
     "PriorBox",
     "backend",
     "frameworks",
     "from_array",
     "from_paper",
+    "identify",
     "load",
     "preset",
     "presets",
@@ -30,12 +32,14 @@ if TYPE_CHECKING:
     from . import frameworks
     from ._builders.presets import preset, presets
     from ._tools.configs import load
+    from ._tools.identify import Identification, identify
 else:
     # A service that only decodes should not wait for these to be imported.
     _ON_FIRST_USE = {
         "preset": "._builders.presets",
         "presets": "._builders.presets",
         "load": "._tools.configs",
+        **dict.fromkeys(["identify", "Identification"], "._tools.identify"),
     }
 
     def __getattr__(name: str) -> object:

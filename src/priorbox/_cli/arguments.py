@@ -60,4 +60,9 @@ def parser() -> argparse.ArgumentParser:
     generate.add_argument("-o", "--output", metavar="FILE", help=".npy, .csv, .json or .bin; by default, print CSV")
     generate.add_argument("--format", choices=FORMATS, help="by default the framework's")
     generate.add_argument("--units", choices=("normalized", "pixels"), help="by default the framework's")
+
+    identify = add("identify", commands.identify, "name the preset that made an array of priors")
+    clue = identify.add_mutually_exclusive_group(required=True)
+    clue.add_argument("file", nargs="?", metavar="FILE.npy", help="priors dumped from a model")
+    clue.add_argument("--count", type=int, help="list the presets that have this many priors")
     return root

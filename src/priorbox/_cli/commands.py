@@ -9,6 +9,7 @@ import priorbox
 from .._api.priors import PriorBox
 from .._builders.presets import PRESETS
 from .._tools import export
+from .._tools.identify import identify_file
 from .tables import by, print_table
 
 _SHAPES_SHOWN = 24
@@ -28,12 +29,18 @@ def _priors(arguments: Namespace) -> PriorBox:
     return priors.resize(priors.image_size if size is None else size, feature_maps=maps)
 
 
-def list_presets(arguments: Namespace) -> None:
-    rows = []
-    for name, entry in PRESETS.items():
-        priors = priorbox.preset(name)
-        rows.append((name, by(priors.image_size), len(priors), entry.source))
+def _print_presets(count: int | None) -> int:
+    found = [(name, priorbox.preset(name), entry.source) for name, entry in PRESETS.items()]
+    rows = [(name, by(p.image_size), len(p), source) for name, p, source in found if count in (None, len(p))]
+    if not rows:
+        print(f"no preset has {count} priors at its usual size")
+        return 1
     print_table(("preset", "input (h x w)", "priors", "source"), rows)
+    return 0
+
+
+def list_presets(arguments: Namespace) -> int:
+    return _print_presets(None)
 
 
 def info(arguments: Namespace) -> None:
@@ -63,3 +70,22 @@ def generate(arguments: Namespace) -> None:
     else:
         export.export(priors, arguments.output)
         print(f"wrote {len(priors)} priors to {arguments.output}", file=sys.stderr)
+
+
+def identify(arguments: Namespace) -> int:
+    if arguments.file is None:
+        return _print_presets(arguments.count)
+    found = identify_file(arguments.file)
+    priors = found.priors
+    print(
+        f"{'match' if found.exact else 'no match; nearest'}: {found.preset} at {by(priors.image_size)},",
+        f"{priors.format}, {'normalized' if priors.normalized else 'pixels'}",
+    )
+    if found.also:
+        print("the same boxes come from:", ", ".join(found.also))
+    for difference in found.differences:
+        print(f"  {difference}")
+    if found.first_row is not None:
+        layer, row, column, shape = priors.locate(found.first_row)
+        print(f"  first differing row: {found.first_row} (layer {layer}, cell {row}, {column}, shape {shape})")
+    return 0 if found.exact else 1
