@@ -2,6 +2,7 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 from time import perf_counter
@@ -29,6 +30,18 @@ def race(calls, seconds=1.0, per=1):
                 call()
             best[name] = min(best[name], (perf_counter() - start) / repeats[name])
     return {name: time * 1e6 / per for name, time in best.items()}
+
+
+def on_two_threads(call, repeats=100):
+    """A call's time, and how much more two threads get done. It runs long, as shared cores come and go."""
+
+    def work(_):
+        for _ in range(repeats):
+            call()
+
+    with ThreadPoolExecutor(2) as pool:
+        t = race({n: lambda n=n: list(pool.map(work, range(n))) for n in (1, 2)}, seconds=15, per=repeats)
+    return t[1], 2 * t[1] / t[2]
 
 
 def figure(value):

@@ -57,3 +57,34 @@ image_sizes = st.sampled_from([(64, 64), (128, 128)]) | st.tuples(st.integers(16
 any_priors = st.builds(
     priorbox.PriorBox, image_sizes, st.lists(layers(), min_size=1, max_size=3), normalized=st.booleans()
 )
+
+
+def dense_iou(a, b):
+    """The whole matrix, in float32."""
+    a, b = np.asarray(a, np.float32)[:, None], np.asarray(b, np.float32)[None]
+    sides = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), np.float32(0))
+    area_a, area_b = (np.maximum(x[..., 2:] - x[..., :2], np.float32(0)).prod(axis=-1) for x in (a, b))
+    with np.errstate(invalid="ignore"):
+        return sides.prod(axis=-1) / (area_a + area_b - sides.prod(axis=-1))
+
+
+def random_boxes(rng, count, size=(1, 1), sides=(0.02, 0.6)):
+    centres, halves = rng.uniform(0, 1, (count, 2)), np.exp(rng.uniform(*np.log(sides), (count, 2))) / 2
+    return (np.hstack([centres - halves, centres + halves]) * np.tile(size[::-1], 2)).astype(np.float32)
+
+
+def real_images(reference, name):
+    """Each image's usable boxes, as fractions of its size."""
+    saved = dict(np.load(reference / "annotations" / f"{name}_boxes.npz"))
+    for boxes, size in zip(np.split(saved["boxes"], saved["starts"][1:-1]), saved["sizes"], strict=True):
+        yield (boxes[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)] / np.tile(size[::-1], 2)).astype(np.float32)
+
+
+seeds = st.integers(0, 2**32).map(np.random.default_rng)
+coders = st.builds(
+    priorbox.Coder,
+    st.sampled_from([1, (0.1, 0.2), (0.1, 0.3, 0.2, 0.4)]),
+    y_first=st.booleans(),
+    exponential=st.booleans(),
+    background=st.sampled_from([0, None, 2]),
+)

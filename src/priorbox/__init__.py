@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ._api.coder import Coder
 from ._api.layer import Layer
 from ._api.priors import PriorBox
+from ._api.targets import Targets, encode, encode_batch, match
 from ._backend import backend
 from ._builders.ssd import from_paper, ssd
 from ._builders.stored import from_array
@@ -17,12 +18,16 @@ __all__ = [
     "Identification",
     "Layer",
     "PriorBox",
+    "Targets",
     "backend",
+    "encode",
+    "encode_batch",
     "frameworks",
     "from_array",
     "from_paper",
     "identify",
     "load",
+    "match",
     "preset",
     "presets",
     "ssd",

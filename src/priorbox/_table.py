@@ -22,3 +22,16 @@ Longs = NDArray[np.int64]
 # Each row of `shapes` is width, height, offset_x, offset_y. On an axis, a centre is (cell + offset) * step
 # and a size is the shape's times `scale`, both in units of which the image has `span`.
 Block = tuple[int, int, float, float, float, float, float, float, int, Doubles]
+
+Force = Literal["bipartite", "best", "ties"]
+FORCES: tuple[Force | None, ...] = (None, *get_args(Force))
+
+# threshold, negative_threshold, force_threshold, force, skip_invalid, allow_tiny
+MatchRule = tuple[float, float, float, int, bool, bool]
+
+# The status codes of priorbox.h that describe a fault in the data.
+BAD_BOX, BOXES_IN_PIXELS, BOXES_IN_FRACTIONS, BAD_LABEL, BAD_KEYPOINT, BAD_SCORE, BAD_OFFSET = range(4, 11)
+
+
+class Refused(Exception):
+    """A kernel's status code and the index of the box or prior at fault, for the API to put into words."""

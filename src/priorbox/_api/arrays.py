@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._table import Floats
+from .._table import Floats, Longs
 
 FLOAT32, INT32, INT64 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64)
 
@@ -30,6 +30,28 @@ def floats(name: str, value: Any) -> Floats:
         return array
     with np.errstate(over="ignore"):  # What overflows becomes infinite, and is then refused by its index.
         return np.array(array, FLOAT32, order="C")
+
+
+def integers(name: str, value: Any, count: int) -> Longs:
+    """One int64 for each of `count` boxes."""
+    array = value if type(value) is np.ndarray and value.dtype is INT64 else real(name, value)
+    if array.shape != (count,):
+        raise ValueError(f"{name} must have shape ({count},), one for each box, got {array.shape}")
+    if array.dtype is INT64 and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
+    if array.dtype.kind == "f" and not (whole := (array == np.floor(array)) & (abs(array) < np.float64(2**62))).all():
+        raise ValueError(f"{name}[{whole.argmin()}] must be a whole number, got {array[whole.argmin()]}")
+    return np.array(array, INT64)
+
+
+def keypoint_count(name: str, array: NDArray[Any], rows: tuple[int, ...]) -> int:
+    """K, for an array of shape (*rows, K, 2) or (*rows, 2K)."""
+    rest = array.shape[len(rows) :]
+    if array.shape[: len(rows)] == rows and (rest[1:] == (2,) or (len(rest) == 1 and rest[0] % 2 == 0)):
+        count: int = rest[0] if len(rest) == 2 else rest[0] // 2
+        return count
+    lead = ", ".join(map(str, rows))
+    raise ValueError(f"{name} must have shape ({lead}, K, 2) or ({lead}, 2K), got {array.shape}")
 
 
 def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
@@ -71,3 +93,10 @@ def output(name: str, out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) ->
     if not array.flags.writeable:
         raise ValueError(f"{name} is read-only")
     return array if array.shape == shape else array.reshape(shape)
+
+
+def aligned_output(name: str, out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    array = output(name, out, shape, dtype)
+    if not array.flags.aligned:
+        raise ValueError(f"{name} must start at a multiple of {dtype.itemsize} bytes")
+    return array

@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -119,6 +120,19 @@ def within(place: object) -> Iterator[None]:
         raise ValueError(f"{place}: {error}") from None
     except RecursionError:
         raise ValueError(f"{place}: the nesting is too deep") from None
+
+
+def remembered(check: Callable[..., T]) -> Callable[..., T]:
+    """Loops pass the same options every time, and checking them would take longer than some kernels."""
+    cached = lru_cache(maxsize=64, typed=True)(check)
+
+    def call(*values: Any) -> T:
+        try:
+            return cached(*values)
+        except TypeError:  # Something unhashable, for the check to name.
+            return check(*values)
+
+    return call
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:

@@ -17,7 +17,7 @@ from .coder import Coder
 from .layer import Layer, Size
 
 if TYPE_CHECKING:
-    from .._fallback import Grid
+    from .._fallback import Grid, Plan
 
 FILE_VERSION = 1
 
@@ -212,6 +212,20 @@ class PriorBox:
         if format is None and normalized is None:
             self._own_grid = grid
         return grid
+
+    def _plan(self, normalized: bool | None) -> "Plan":
+        try:
+            cached: Plan = self._cache[normalized]
+            return cached
+        except (KeyError, TypeError):
+            pass
+        fractions = self._normalized if normalized is None else checks.flag("normalized", normalized)
+        centres, corners = self._grid("cxcywh", fractions), self._grid("xyxy", fractions)
+        ends = np.array([part.stop for part in self.slices], np.int64)
+        plan = self._cache[normalized] = _backend.kernels.Plan(
+            centres, corners, ends, self._size, fractions, self._coder
+        )
+        return plan
 
     def resize(self, image_size: Size, *, feature_maps: Sequence[Size] | None = None) -> "PriorBox":
         """The same model's priors for another input size.

@@ -28,7 +28,7 @@ cdef struct Block:
     Box* y  # [row][y_pitch]: the shapes, repeated to fill one period and one box more
     Py_ssize_t period, y_pitch
     void* memory
-    float rows_per_unit, columns_per_unit
+    float rows_per_unit, columns_per_unit, offset_y, offset_x  # To guess which cell is near a point.
 
 cdef struct Blocks:
     Block* block
@@ -172,6 +172,7 @@ cdef class Grid:
         block.y_pitch = min(block.period + 1, length)
         block.rows_per_unit = <float>(y.span / (y.step * y.target))
         block.columns_per_unit = <float>(x.span / (x.step * x.target))
+        block.offset_x, block.offset_y = <float>shapes[2], <float>shapes[3]
 
         cdef Py_ssize_t shift = length | 1 if block.rows > 1 else 0  # One row is not worth a copy.
         cdef size_t size = (shift + length + block.rows * block.y_pitch) * sizeof(Box) + sizeof(vec)

@@ -1,7 +1,7 @@
 # Memory that Python objects lend, and memory of our own.
 
 from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdlib cimport malloc
+from libc.stdlib cimport malloc, realloc
 
 
 cdef void* address(object array, int flags=PyBUF_SIMPLE) except? NULL:
@@ -29,3 +29,15 @@ cdef void* allocate(size_t size) except NULL:
     if memory == NULL:
         raise MemoryError()
     return memory
+
+
+cdef bint reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed, size_t size) noexcept nogil:
+    """Makes room for `needed` items of a growing list. On failure the list is still there, to be freed."""
+    if needed <= capacity[0]:
+        return True
+    cdef Py_ssize_t larger = max(needed, 2 * capacity[0])
+    cdef void* moved = realloc(memory[0], larger * size)
+    if moved == NULL:
+        return False
+    memory[0], capacity[0] = moved, larger
+    return True

@@ -1,0 +1,157 @@
+# Matching one image's boxes: each claims the priors that reach the threshold, then best pairs are forced.
+
+cimport priorbox_capi as c
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
+
+cdef struct Matcher:
+    const Model* model
+    Claims claims
+    float* bounds
+    Search* searches  # One for each usable box.
+    Py_ssize_t count
+    # The boxes that may force a match, ranked by their best IoU:
+    uint64_t* ranking
+    Group* rivals
+    Py_ssize_t ranked
+    uint64_t* scratch
+
+
+cdef bint open_matcher(Matcher* m, const Model* model, Py_ssize_t most_boxes) noexcept nogil:
+    memset(m, 0, sizeof(Matcher))
+    m.model = model
+    cdef size_t keys = most_boxes * sizeof(uint64_t), rivals = groups_for(most_boxes) * sizeof(Group)
+    cdef size_t bounds = groups_for(model.track_count) * sizeof(vec)
+    cdef char* memory = <char*>malloc(2 * keys + rivals + bounds + most_boxes * sizeof(Search))
+    if memory == NULL:
+        return False
+    m.ranking, m.scratch, m.rivals = <uint64_t*>memory, <uint64_t*>(memory + keys), <Group*>(memory + 2 * keys)
+    m.bounds, m.searches = <float*>(memory + 2 * keys + rivals), <Search*>(memory + 2 * keys + rivals + bounds)
+    return True
+
+
+cdef void close_matcher(Matcher* m) noexcept nogil:
+    free(m.ranking)
+    free(m.claims.claim)
+
+
+cdef inline Search* ranked_at(const Matcher* m, Py_ssize_t rank) noexcept nogil:
+    return &m.searches[<uint32_t>m.ranking[rank]]
+
+
+cdef void rank_boxes(Matcher* m) noexcept nogil:
+    cdef Py_ssize_t k
+    m.ranked = 0
+    for k in range(m.count):
+        if m.searches[k].best_prior != NO_PRIOR:
+            m.ranking[m.ranked] = descending(m.searches[k].best, <uint32_t>k)
+            m.ranked += 1
+    sort_front(m.ranking, m.scratch, m.ranked, m.ranked)
+    memset(m.rivals, 0, groups_for(m.ranked) * sizeof(Group))
+    for k in range(m.ranked):
+        set_lane(m.rivals, k, ranked_at(m, k).box)
+
+
+cdef Py_ssize_t best_rival(const Matcher* m, int32_t prior, float best, Py_ssize_t first) noexcept nogil:
+    """The rank of a prior's best box, given that one from rank `first` on reaches the IoU `best`."""
+    cdef Box corners = prior_at(&m.model.corners, prior)
+    cdef Extent extent = box_extent(corners.v)
+    cdef Probe probe
+    cdef float ious[LANES]
+    cdef Py_ssize_t g, lane, rank = first
+    cdef uint32_t lanes, box, best_box = <uint32_t>-1
+    cdef vec iou
+    aim(&probe, &extent)
+    for g in range(first // LANES, groups_for(m.ranked)):
+        if value_of(m.ranking[g * LANES]) < best:
+            break
+        iou = highest_iou(&m.rivals[g], &probe)
+        lanes = vec_less(vec_all(SLACK * best), iou)
+        vec_store(ious, iou)
+        while lanes:
+            lane = lowest_bit(lanes)
+            lanes &= lanes - 1
+            box = <uint32_t>m.ranking[g * LANES + lane]
+            if ious[lane] > best or (ious[lane] == best and box < best_box):
+                best, best_box, rank = ious[lane], box, g * LANES + lane
+    return rank
+
+
+cdef inline void force_pair(Matcher* m, const Search* search) noexcept nogil:
+    cdef Claim* claim = claim_for(&m.claims, search.best_prior)
+    claim.box, claim.forced = search.index, True
+
+
+cdef void force_bipartite(Matcher* m, float floor) noexcept nogil:
+    """Greedy pairing, highest IoU first.
+
+    A box and a prior that are each other's best are paired by that rule sooner or later, so they can be paired
+    now. Following "whom does my best prior prefer?" finds such a pair, and each box joins the chain only once.
+    Taking pairs in order instead would search again for every box that loses a prior: for a pile of similar
+    boxes, that is the square of their number.
+    """
+    cdef uint64_t* chain = m.scratch
+    cdef Py_ssize_t first, rank, rival, depth
+    cdef Search* search
+    for first in range(m.ranked):
+        chain[0], depth = first, ranked_at(m, first).best_prior != NO_PRIOR
+        while depth:
+            rank = chain[depth - 1]
+            search = ranked_at(m, rank)
+            if is_forced(&m.claims, search.best_prior):
+                search.claim_from, search.best, search.best_prior, search.only_unforced = NEVER, floor, NO_PRIOR, True
+                search_priors(m.model, search, &m.claims, m.bounds)
+            if search.best_prior != NO_PRIOR:
+                if rank != first or (first + 1 < m.ranked and value_of(m.ranking[first + 1]) >= search.best):
+                    rival = best_rival(m, search.best_prior, search.best, first)
+                    if rival != rank and depth < m.ranked and ranked_at(m, rival).best_prior != NO_PRIOR:
+                        chain[depth] = rival
+                        depth += 1
+                        continue
+                force_pair(m, search)
+            search.best_prior = NO_PRIOR
+            set_lane(m.rivals, rank, extent_of(0, 0, 0, 0))
+            depth -= 1
+
+
+cdef void force_ties(Matcher* m, float threshold, float claimed_from) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef Search* search
+    for k in range(m.ranked):
+        search = ranked_at(m, k)
+        if search.best < threshold:
+            search.claim_from, search.force_claims = search.best, True
+            search_priors(m.model, search, &m.claims, m.bounds)
+    cdef Claim* claim
+    for k in range(m.claims.count):
+        claim = &m.claims.claim[k]
+        if claim.iou < claimed_from:  # Not every box has been tried against this prior.
+            claim.box = ranked_at(m, best_rival(m, claim.prior, claim.iou, 0)).index
+
+
+cdef void make_claims(Matcher* m, const c.priorbox_match_options* options) noexcept nogil:
+    """Takes `searches` with their boxes, and a `claims.by_prior` that is negative throughout."""
+    cdef float claim_from = options.negative_threshold if options.negative_threshold > 0 else options.threshold
+    cdef float floor = max(options.force_threshold, LEAST_OVERLAP)
+    cdef Py_ssize_t k
+    cdef Search* search
+    claim_from = max(claim_from, LEAST_OVERLAP)
+    m.claims.count = 0
+    for k in range(m.count):
+        search = &m.searches[k]
+        search.claim_from, search.best_prior = claim_from, NO_PRIOR
+        search.best = NEVER if options.force == c.PRIORBOX_FORCE_NONE else floor
+        search.only_unforced = search.force_claims = False
+        search_priors(m.model, search, &m.claims, m.bounds)
+
+    if options.force == c.PRIORBOX_FORCE_BEST:
+        for k in range(m.count):
+            if m.searches[k].best_prior != NO_PRIOR:
+                force_pair(m, &m.searches[k])
+    elif options.force == c.PRIORBOX_FORCE_TIES:
+        rank_boxes(m)
+        force_ties(m, options.threshold, claim_from)
+    elif options.force == c.PRIORBOX_FORCE_BIPARTITE:
+        rank_boxes(m)
+        force_bipartite(m, floor)

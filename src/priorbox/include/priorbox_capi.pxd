@@ -1,0 +1,35 @@
+# priorbox.h for Cython, which the header documents.
+
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef extern from "priorbox.h" nogil:
+    enum:
+        PRIORBOX_OK, PRIORBOX_BAD_ARGUMENT, PRIORBOX_NO_MEMORY, PRIORBOX_NO_ROOM, PRIORBOX_BAD_BOX
+        PRIORBOX_BOXES_IN_PIXELS, PRIORBOX_BOXES_IN_FRACTIONS, PRIORBOX_BAD_LABEL, PRIORBOX_BAD_KEYPOINT
+        PRIORBOX_BAD_SCORE, PRIORBOX_BAD_OFFSET
+        PRIORBOX_FORCE_NONE, PRIORBOX_FORCE_BIPARTITE, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_TIES
+
+    ctypedef struct priorbox_status:
+        int code
+        int64_t index
+        const char* message
+
+    ctypedef struct priorbox_match_options:
+        float threshold, negative_threshold, force_threshold
+        int force
+        bint skip_invalid, allow_tiny
+
+    ctypedef struct priorbox_objects:
+        size_t count
+        const float* boxes
+        const int64_t* labels
+        size_t points
+        const float* keypoints
+
+    ctypedef struct priorbox_targets:
+        size_t capacity
+        int32_t* matches
+        float* offsets
+        int64_t* labels
+        float* keypoints
