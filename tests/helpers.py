@@ -88,3 +88,20 @@ coders = st.builds(
     exponential=st.booleans(),
     background=st.sampled_from([0, None, 2]),
 )
+
+
+def plain_nms(boxes, scores, threshold, labels=None):
+    """Each kept index, best first, with the indices that it gathers."""
+    overlaps = dense_iou(boxes, boxes) > np.float32(threshold)
+    if labels is not None:
+        overlaps &= np.equal.outer(labels, labels)
+    left, groups = np.argsort(-np.asarray(scores), kind="stable"), {}
+    while len(left):
+        gathered = overlaps[left[0], left] | (left == left[0])
+        groups[int(left[0])], left = left[gathered], left[~gathered]
+    return groups
+
+
+def softmax(logits):
+    powers = np.exp(logits.astype(np.float64) - logits.max(axis=-1, keepdims=True))
+    return (powers / powers.sum(axis=-1, keepdims=True)).astype(np.float32)

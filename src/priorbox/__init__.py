@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._api.coder import Coder
+from ._api.detection import Detections, decode, detect, detect_batch, nms
 from ._api.layer import Layer
 from ._api.priors import PriorBox
 from ._api.targets import Targets, encode, encode_batch, match
@@ -15,11 +16,15 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Coder",
+    "Detections",
     "Identification",
     "Layer",
     "PriorBox",
     "Targets",
     "backend",
+    "decode",
+    "detect",
+    "detect_batch",
     "encode",
     "encode_batch",
     "frameworks",
@@ -28,6 +33,7 @@ __all__ = [
     "identify",
     "load",
     "match",
+    "nms",
     "preset",
     "presets",
     "ssd",

@@ -1,6 +1,6 @@
 """The words that the API shares with both sets of kernels."""
 
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,29 @@ FORCES: tuple[Force | None, ...] = (None, *get_args(Force))
 
 # threshold, negative_threshold, force_threshold, force, skip_invalid, allow_tiny
 MatchRule = tuple[float, float, float, int, bool, bool]
+
+Activation = Literal["softmax", "sigmoid"]
+Suppression = Literal["per_class", "across_classes", "weighted"]
+ACTIVATIONS: tuple[Activation | None, ...] = (None, *get_args(Activation))
+SUPPRESSIONS: tuple[Suppression, ...] = get_args(Suppression)
+
+
+class DetectRule(NamedTuple):
+    """priorbox.h's `priorbox_detect_options`."""
+
+    activation: int
+    nms: int
+    score_threshold: float
+    iou_threshold: float
+    top_k: int
+    top_k_per_layer: int
+    max_detections: int
+    clip: bool
+    plus_one: bool
+
+
+# boxes, scores, labels, indices, keypoints
+DetectionArrays = tuple[Floats, Floats, Longs, Longs, Floats | None]
 
 # The status codes of priorbox.h that describe a fault in the data.
 BAD_BOX, BOXES_IN_PIXELS, BOXES_IN_FRACTIONS, BAD_LABEL, BAD_KEYPOINT, BAD_SCORE, BAD_OFFSET = range(4, 11)

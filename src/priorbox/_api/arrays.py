@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy import ndarray  # NumPy defines __getattr__, which makes each `np.name` slow in a hot path.
 from numpy.typing import NDArray
 
+from .. import _backend
 from .._table import Floats, Longs
 
 FLOAT32, INT32, INT64 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64)
@@ -25,16 +27,22 @@ def real(name: str, value: Any) -> NDArray[Any]:
 
 def floats(name: str, value: Any) -> Floats:
     """A contiguous, aligned float32 array."""
-    array = value if type(value) is np.ndarray and value.dtype is FLOAT32 else real(name, value)
+    if type(value) is ndarray and value.dtype is FLOAT32 and value.flags.carray:
+        return value
+    array = real(name, value)
     if array.dtype is FLOAT32 and (flags := array.flags).c_contiguous and flags.aligned:
         return array
+    if array.dtype == np.float16 and array.flags.c_contiguous and array.flags.aligned:
+        wide = np.empty(array.shape, FLOAT32)
+        _backend.kernels.widen(array, wide)
+        return wide
     with np.errstate(over="ignore"):  # What overflows becomes infinite, and is then refused by its index.
         return np.array(array, FLOAT32, order="C")
 
 
 def integers(name: str, value: Any, count: int) -> Longs:
     """One int64 for each of `count` boxes."""
-    array = value if type(value) is np.ndarray and value.dtype is INT64 else real(name, value)
+    array = value if type(value) is ndarray and value.dtype is INT64 else real(name, value)
     if array.shape != (count,):
         raise ValueError(f"{name} must have shape ({count},), one for each box, got {array.shape}")
     if array.dtype is INT64 and (flags := array.flags).c_contiguous and flags.aligned:
@@ -62,6 +70,10 @@ def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
     raise ValueError(f"{name} must have shape (count, 4), got {array.shape}")
 
 
+def spelt(box: Floats) -> str:
+    return f"({', '.join(map(str, box))})"
+
+
 def _view(name: str, out: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
     if isinstance(out, np.ndarray):
         return np.asarray(out)
@@ -80,7 +92,7 @@ def _view(name: str, out: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 def output(name: str, out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
     """A view of the caller's buffer in `shape`. The buffer may be flat, or have extra axes of length 1."""
-    if type(out) is np.ndarray and out.dtype is dtype and out.shape == shape and out.flags.carray:
+    if type(out) is ndarray and out.dtype is dtype and out.shape == shape and out.flags.carray:
         return out
     array = _view(name, out, dtype)
     if array.dtype != dtype:

@@ -20,6 +20,8 @@ shown = reprlib.repr  # A value may come from a file, and be of any length.
 
 
 def number(name: str, value: Any, low: float = SMALLEST, high: float = LARGEST) -> float:
+    if type(value) is float and low <= value <= high:
+        return value
     if type(value) not in (float, int) and (isinstance(value, bool) or not isinstance(value, Real)):
         raise TypeError(f"{name} must be a number, got {shown(value)}")
     if not low <= value <= high:

@@ -32,7 +32,8 @@ class Targets(NamedTuple):
     keypoints: Floats | None = None
 
 
-def _checked_rule(threshold: Any, negative: Any, force: Any, floor: Any, invalid: Any, allow_tiny: bool) -> MatchRule:
+@checks.remembered
+def _rule(threshold: Any, negative: Any, force: Any, floor: Any, invalid: Any, allow_tiny: bool) -> MatchRule:
     threshold = checks.number("threshold", threshold, high=1)
     negative = threshold if negative is None else checks.number("negative_threshold", negative, 0, threshold)
     return (
@@ -43,9 +44,6 @@ def _checked_rule(threshold: Any, negative: Any, force: Any, floor: Any, invalid
         checks.choice("invalid", invalid, ("raise", "skip")) == "skip",
         allow_tiny,
     )
-
-
-_rule = checks.remembered(_checked_rule)
 
 
 def _objects(
@@ -65,7 +63,7 @@ def _explain(refused: Refused, boxes: Floats, labels: Any, starts: Longs | None)
     code, k = refused.args
     image = None if starts is None else int(np.searchsorted(starts, k, "right")) - 1
     at = f"[{k}]" if starts is None or image is None else f"[{image}][{k - starts[image]}]"
-    box = f"boxes{at} = ({', '.join(map(str, boxes[k]))})"
+    box = f"boxes{at} = {arrays.spelt(boxes[k])}"
     if code == table.BAD_BOX:
         words = f"{box} must be finite xyxy within 1e9, with x2 > x1 and y2 > y1; invalid='skip' leaves such boxes out"
     elif code == table.BAD_KEYPOINT:

@@ -69,7 +69,7 @@ cdef inline float shift_offset(const Model* model, const Box* prior, double plac
 cdef inline void encode_prior(
     const Model* model, const c.priorbox_objects* objects, Py_ssize_t k, Py_ssize_t index, c.priorbox_targets* out
 ) noexcept nogil:
-    cdef Box prior = prior_at(&model.centres, index)
+    cdef Box prior = prior_at(model, &model.centres, <uint32_t>index)
     cdef const float* box = objects.boxes + 4 * k
     cdef Py_ssize_t point, points = objects.points
     cdef int axis, column

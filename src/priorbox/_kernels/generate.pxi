@@ -28,6 +28,7 @@ cdef struct Block:
     Box* y  # [row][y_pitch]: the shapes, repeated to fill one period and one box more
     Py_ssize_t period, y_pitch
     void* memory
+    Divisor by_row, by_cell  # By the priors in each.
     float rows_per_unit, columns_per_unit, offset_y, offset_x  # To guess which cell is near a point.
 
 cdef struct Blocks:
@@ -169,6 +170,7 @@ cdef class Grid:
         block.shapes = len(shape_array)
         block.period = period_of(block.shapes)
         cdef Py_ssize_t length = block.columns * block.shapes
+        block.by_row, block.by_cell = divisor_of(length), divisor_of(block.shapes)
         block.y_pitch = min(block.period + 1, length)
         block.rows_per_unit = <float>(y.span / (y.step * y.target))
         block.columns_per_unit = <float>(x.span / (x.step * x.target))

@@ -4,18 +4,23 @@
 #ifdef __AVX2__
 typedef __m256 vec;
 #define VEC(op) _mm256_##op##_ps
-#define vec_less(a, b) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ))
+#define vec_less(a, b) vec_signs(_mm256_cmp_ps(a, b, _CMP_LT_OQ))
+#define vec_gather(p, k) _mm256_setr_ps(p[0][k], p[1][k], p[2][k], p[3][k], p[4][k], p[5][k], p[6][k], p[7][k])
+#define vec_exceeds(a, b) _mm256_cmp_ps(a, b, _CMP_NLE_UQ)
 #define vec_to_exponent(a) _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23))
 #else
 typedef __m128 vec;
 #define VEC(op) _mm_##op##_ps
-#define vec_less(a, b) _mm_movemask_ps(_mm_cmplt_ps(a, b))
+#define vec_less(a, b) vec_signs(_mm_cmplt_ps(a, b))
+#define vec_gather(p, k) _mm_setr_ps(p[0][k], p[1][k], p[2][k], p[3][k])
+#define vec_exceeds _mm_cmpnle_ps
 #define vec_to_exponent(a) _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(a), 23))
 #endif
 #define vec_load(p) VEC(loadu)((const float *)(p))
 #define vec_store(p, a) VEC(storeu)((float *)(p), a)
 #define vec_all VEC(set1)
 #define vec_or VEC(or)
+#define vec_signs(a) ((uint32_t)VEC(movemask)(a))
 #define vec_first_pairs(a, b) VEC(shuffle)(a, b, 0x44)
 #define vec_second_pairs(a, b) VEC(shuffle)(a, b, 0xEE)
 #define vec_swap_pairs(a) VEC(shuffle)(a, a, 0xB1)
@@ -26,6 +31,10 @@ typedef float32x4_t vec;
 static const uint32_t lane_bits[4] = {1, 2, 4, 8};
 #define VEC(op) v##op##q_f32
 #define vec_less(a, b) vaddvq_u32(vandq_u32(vcltq_f32(a, b), vld1q_u32(lane_bits)))
+#define vec_gather(p, k) \
+    vld1q_lane_f32(p[3] + k, vld1q_lane_f32(p[2] + k, vld1q_lane_f32(p[1] + k, vld1q_dup_f32(p[0] + k), 1), 2), 3)
+#define vec_exceeds(a, b) vreinterpretq_f32_u32(vmvnq_u32(vcleq_f32(a, b)))
+#define vec_signs(a) vaddvq_u32(vandq_u32(vcltzq_s32(vreinterpretq_s32_f32(a)), vld1q_u32(lane_bits)))
 #define vec_to_exponent(a) vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23))
 #define vec_load(p) vreinterpretq_f32_u8(vld1q_u8((const uint8_t *)(p)))
 #define vec_store(p, a) vst1q_u8((uint8_t *)(p), vreinterpretq_u8_f32(a))

@@ -55,7 +55,7 @@ cdef void rank_boxes(Matcher* m) noexcept nogil:
 
 cdef Py_ssize_t best_rival(const Matcher* m, int32_t prior, float best, Py_ssize_t first) noexcept nogil:
     """The rank of a prior's best box, given that one from rank `first` on reaches the IoU `best`."""
-    cdef Box corners = prior_at(&m.model.corners, prior)
+    cdef Box corners = prior_at(m.model, &m.model.corners, prior)
     cdef Extent extent = box_extent(corners.v)
     cdef Probe probe
     cdef float ious[LANES]
@@ -66,7 +66,7 @@ cdef Py_ssize_t best_rival(const Matcher* m, int32_t prior, float best, Py_ssize
     for g in range(first // LANES, groups_for(m.ranked)):
         if value_of(m.ranking[g * LANES]) < best:
             break
-        iou = highest_iou(&m.rivals[g], &probe)
+        iou = highest_iou(&m.rivals[g], &probe, True)
         lanes = vec_less(vec_all(SLACK * best), iou)
         vec_store(ious, iou)
         while lanes:

@@ -31,7 +31,7 @@ cdef void* allocate(size_t size) except NULL:
     return memory
 
 
-cdef bint reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed, size_t size) noexcept nogil:
+cdef inline bint reserve(void** memory, Py_ssize_t* capacity, Py_ssize_t needed, size_t size) noexcept nogil:
     """Makes room for `needed` items of a growing list. On failure the list is still there, to be freed."""
     if needed <= capacity[0]:
         return True

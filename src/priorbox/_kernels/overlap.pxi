@@ -53,7 +53,7 @@ cdef inline void set_lane(Group* groups, size_t at, Extent extent) noexcept nogi
 
 
 cdef inline Py_ssize_t groups_for(Py_ssize_t lanes) noexcept nogil:
-    return (lanes + LANES - 1) // LANES
+    return <size_t>(lanes + LANES - 1) // LANES
 
 
 cdef inline void aim(Probe* probe, const Extent* box) noexcept nogil:
@@ -61,13 +61,16 @@ cdef inline void aim(Probe* probe, const Extent* box) noexcept nogil:
     probe.area = vec_all(box.min_area)
 
 
-cdef inline vec highest_iou(const Group* g, const Probe* probe) noexcept nogil:
+cdef inline vec highest_iou(const Group* g, const Probe* probe, bint single) noexcept nogil:
+    """Lanes known to hold a `single` box each need fewer steps."""
     cdef vec width = vec_sub(vec_min(vec_load(g.x2), probe.x2), vec_max(vec_load(g.x1), probe.x1))
     cdef vec height = vec_sub(vec_min(vec_load(g.y2), probe.y2), vec_max(vec_load(g.y1), probe.y1))
-    width = vec_min(vec_max(width, vec_all(0)), vec_load(g.max_width))
-    height = vec_min(vec_max(height, vec_all(0)), vec_load(g.max_height))
+    width, height = vec_max(width, vec_all(0)), vec_max(height, vec_all(0))
+    if not single:
+        width, height = vec_min(width, vec_load(g.max_width)), vec_min(height, vec_load(g.max_height))
     cdef vec shared = vec_mul(width, height)
-    return vec_div(shared, vec_sub(vec_add(probe.area, vec_max(vec_load(g.min_area), shared)), shared))
+    cdef vec area = vec_load(g.min_area) if single else vec_max(vec_load(g.min_area), shared)
+    return vec_div(shared, vec_sub(vec_add(probe.area, area), shared))
 
 
 cdef inline float largest_lane(vec values) noexcept nogil:

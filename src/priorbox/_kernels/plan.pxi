@@ -5,12 +5,17 @@ from libc.stdint cimport int64_t, uint32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
+cdef enum:
+    STRETCHES = 256
+
 cdef struct Track:  # One shape over its whole grid.
     const Block* block
     Py_ssize_t shape
 
 cdef struct Model:
     Blocks centres, corners
+    uint32_t first_blocks[STRETCHES]  # Where each of so many equal stretches of priors begins.
+    int stretch_bits
     Track* tracks
     Group* track_extents
     Py_ssize_t track_count
@@ -22,17 +27,15 @@ cdef struct Model:
     double height, width  # Pixels.
 
 
-cdef inline Box prior_at(const Blocks* blocks, Py_ssize_t prior) noexcept nogil:
-    cdef const Block* block = blocks.block
-    cdef Py_ssize_t half, length = blocks.length
-    while length > 1:
-        half = length // 2
-        block = block + half if block[half].start <= prior else block
-        length -= half
-    cdef uint32_t index = <uint32_t>(prior - block.start), in_row = <uint32_t>(block.columns * block.shapes)
-    cdef const Box* row = block.y + index // in_row * block.y_pitch
+cdef inline Box prior_at(const Model* model, const Blocks* blocks, uint32_t prior) noexcept nogil:
+    """`blocks` is the model's centres or its corners."""
+    cdef const Block* block = blocks.block + model.first_blocks[prior >> model.stretch_bits]
+    while block + 1 < blocks.block + blocks.length and block[1].start <= prior:
+        block += 1
+    cdef uint32_t index = <uint32_t>(prior - block.start), row = quotient(index, block.by_row)
+    cdef Py_ssize_t shape = index - quotient(index, block.by_cell) * block.shapes
     cdef Box box
-    write_box(&box, block.x + index % in_row, row + index % <uint32_t>block.shapes)
+    write_box(&box, block.x + (index - row * block.columns * block.shapes), block.y + row * block.y_pitch + shape)
     return box
 
 
@@ -73,7 +76,13 @@ cdef class Plan:
         model.layer_ends = <int64_t*>allocate(model.layer_count * sizeof(int64_t))
         memcpy(model.layer_ends, address(layer_ends), model.layer_count * sizeof(int64_t))
 
-        cdef Py_ssize_t b, shape, count = 0
+        cdef Py_ssize_t stretch, shape, b = 0, count = 0
+        model.stretch_bits = bits_for((model.corners.priors + STRETCHES - 1) // STRETCHES)
+        for stretch in range(STRETCHES):
+            while b + 1 < model.corners.length and model.corners.block[b + 1].start <= stretch << model.stretch_bits:
+                b += 1
+            model.first_blocks[stretch] = <uint32_t>b
+
         for b in range(model.corners.length):
             count += model.corners.block[b].shapes
         model.tracks = <Track*>allocate(count * sizeof(Track))

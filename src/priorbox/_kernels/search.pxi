@@ -125,7 +125,7 @@ cdef void search_priors(const Model* model, Search* search, Claims* claims, floa
     cdef vec bound, highest = vec_all(0)
     aim(&probe, &search.box)
     for g in range(groups):
-        bound = highest_iou(&model.track_extents[g], &probe)
+        bound = highest_iou(&model.track_extents[g], &probe, False)
         vec_store(bounds + g * LANES, bound)
         highest = vec_max(bound, highest)
 

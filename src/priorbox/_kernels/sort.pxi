@@ -81,3 +81,10 @@ cdef Py_ssize_t sort_front(uint64_t* keys, uint64_t* spare, Py_ssize_t count, Py
                 break
     insertion_sort(keys, done)  # Finishes all the small buckets in one pass.
     return done
+
+
+cdef inline Py_ssize_t sort_more(
+    uint64_t* keys, uint64_t* spare, Py_ssize_t done, Py_ssize_t count, Py_ssize_t to_keep
+) noexcept nogil:
+    """The next stretch for a reader that may stop early. Each is longer, as each costs a pass over the rest."""
+    return sort_front(keys + done, spare, count - done, 8 * min(max(done, to_keep, 64), count // 8 + 1))

@@ -59,6 +59,49 @@ typedef struct {
     float *keypoints; /* [priors][points][2] */
 } priorbox_targets;
 
+/* ---- Inference ---- */
+
+enum { PRIORBOX_NO_ACTIVATION, PRIORBOX_SOFTMAX, PRIORBOX_SIGMOID };
+enum { PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED };
+
+typedef struct {
+    int activation;
+    int nms;
+    float score_threshold;
+    float iou_threshold;
+    size_t top_k; /* 0 for no cap, here and in the next two. */
+    size_t top_k_per_layer;
+    size_t max_detections;
+    int clip;
+    int plus_one;
+} priorbox_detect_options;
+
+typedef struct {
+    double height, width; /* Of the photo, to get results in its pixels. Zeros keep the priors' unit. */
+    double top, left, inner_height, inner_width; /* Its place in the input, in pixels. Zeros for a stretch. */
+} priorbox_source;
+
+typedef struct {
+    size_t priors;  /* The rows of each array. */
+    size_t columns; /* 4, and 2 for each keypoint that follows the box. */
+    size_t classes;
+    const float *offsets;   /* [priors][columns] */
+    const float *scores;    /* [priors][classes] */
+    size_t points;          /* Keypoints that are a separate output. */
+    const float *keypoints; /* [priors][points][2] */
+    priorbox_source source;
+} priorbox_head;
+
+typedef struct {
+    size_t capacity; /* The rows that each array has room for. */
+    size_t count;    /* The rows that were written. */
+    float *boxes;    /* [capacity][4], xyxy */
+    float *scores;
+    int64_t *labels;
+    int64_t *indices; /* The priors. */
+    float *keypoints; /* [capacity][keypoints of the head][2] */
+} priorbox_detections;
+
 #ifdef __cplusplus
 }
 #endif

@@ -33,3 +33,32 @@ cdef extern from "priorbox.h" nogil:
         float* offsets
         int64_t* labels
         float* keypoints
+
+    enum:
+        PRIORBOX_NO_ACTIVATION, PRIORBOX_SOFTMAX, PRIORBOX_SIGMOID
+        PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED
+
+    ctypedef struct priorbox_detect_options:
+        int activation, nms
+        float score_threshold, iou_threshold
+        size_t top_k, top_k_per_layer, max_detections
+        bint clip, plus_one
+
+    ctypedef struct priorbox_source:
+        double height, width, top, left, inner_height, inner_width
+
+    ctypedef struct priorbox_head:
+        size_t priors, columns, classes
+        const float* offsets
+        const float* scores
+        size_t points
+        const float* keypoints
+        priorbox_source source
+
+    ctypedef struct priorbox_detections:
+        size_t capacity, count
+        float* boxes
+        float* scores
+        int64_t* labels
+        int64_t* indices
+        float* keypoints

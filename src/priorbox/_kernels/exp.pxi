@@ -1,0 +1,32 @@
+# exp on vectors. The C library's is scalar, and differs between platforms.
+
+cdef float LOG2_E = 1.442695041
+
+
+cdef inline vec at_least(float low, vec a) noexcept nogil:
+    return vec_max(vec_all(low), a)
+
+
+cdef inline vec at_most(float high, vec a) noexcept nogil:
+    return vec_min(vec_all(high), a)
+
+
+cdef inline vec line(float constant, float slope, vec x) noexcept nogil:
+    return vec_add(vec_all(constant), vec_mul(vec_all(slope), x))
+
+
+cdef inline vec vec_exp2(vec x) noexcept nogil:
+    """2^x within 3e-7, for x up to 126. It is exact at whole numbers, and NaN stays NaN."""
+    x = at_least(-126, x)
+    # Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the lowest bits with the exponent's bias.
+    cdef vec rounder = vec_all(12582912 + 127)
+    cdef vec biased = vec_add(x, rounder)
+    cdef vec rest = vec_sub(x, vec_sub(biased, rounder))
+    # The quintic of least relative error on [-1/2, 1/2], taken in pairs of terms so that few steps wait.
+    cdef vec square = vec_mul(rest, rest)
+    cdef vec upper = vec_add(line(0.24022242, 0.055507336, rest), vec_mul(square, line(0.009671513, 0.0013264727, rest)))
+    return vec_mul(vec_add(line(1, 0.693147, rest), vec_mul(square, upper)), vec_to_exponent(biased))
+
+
+cdef inline vec vec_sigmoid(vec x) noexcept nogil:
+    return vec_div(vec_all(1), vec_add(vec_all(1), vec_exp2(at_most(125, vec_mul(x, vec_all(-LOG2_E))))))
