@@ -6,27 +6,15 @@ import numpy as np
 import openvino.opset8 as ops
 import torch
 from harness import at_least, compiled, data, race, row, table
+from scenes import scene
 from torchvision.models.detection._utils import BoxCoder
 from torchvision.models.detection.ssd import SSD
-from torchvision.ops import batched_nms, box_iou
+from torchvision.ops import batched_nms
 
 import priorbox
 
 torch.set_num_threads(1)
 TOP_K, KEPT, IOU = 400, 200, 0.45
-
-
-def scene(priors, classes):
-    """Offsets and logits for seven objects, which priors notice more the more they overlap, over a noisy background."""
-    rng = np.random.default_rng(classes)
-    centres, halves = rng.uniform(0.2, 0.8, (7, 2)), rng.uniform(0.04, 0.3, (7, 2))
-    boxes, labels = np.hstack([centres - halves, centres + halves]).astype(np.float32), rng.integers(1, classes, 7)
-    offsets = priorbox.encode(priors, boxes, labels, threshold=0.2).offsets + rng.normal(0, 0.5, (len(priors), 4))
-    logits = rng.normal(0, 1, (len(priors), classes))
-    logits[:, 0] += 9
-    overlaps = box_iou(torch.tensor(boxes), torch.tensor(priors.generate(format="xyxy"))).numpy()
-    np.add.at(logits.T, labels, 20 * overlaps * (overlaps > 0.2))
-    return offsets.astype(np.float32), logits.astype(np.float32)
 
 
 def openvino(priors, offsets, scores, activation, threshold):
@@ -135,7 +123,7 @@ if __name__ == "__main__":
     )
     for classes in 21, 91:
         for threshold in 0.01, 0.3:
-            against_peers(f"SSD300, {classes} classes", ssd300, *scene(ssd300, classes), threshold)
+            against_peers(f"SSD300, {classes} classes", ssd300, *scene(ssd300, classes)[2:], threshold)
     crowd, ultralight = np.load(data("detect/ultralight_rfb640_crowd.npz")), priorbox.preset("ultralight")
     against_peers("Ultra-Light's real crowd", ultralight.resize((480, 640)), crowd["offsets"], crowd["scores"], 0.3)
     riders()

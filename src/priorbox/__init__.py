@@ -8,7 +8,7 @@ from ._api.detection import Detections, decode, detect, detect_batch, nms
 from ._api.layer import Layer
 from ._api.priors import PriorBox
 from ._api.targets import Targets, encode, encode_batch, match
-from ._backend import backend
+from ._backend import backend, get_include
 from ._builders.ssd import from_paper, ssd
 from ._builders.stored import from_array
 
@@ -30,6 +30,7 @@ __all__ = [
     "frameworks",
     "from_array",
     "from_paper",
+    "get_include",
     "identify",
     "load",
     "match",

@@ -38,6 +38,11 @@ else:
     kernels = _module
 
 
+def get_include() -> str:
+    """The folder that holds priorbox.h, priorbox.hpp and priorbox_capi.pxd."""
+    return os.path.join(os.path.dirname(__file__), "include")
+
+
 def backend() -> str:
     """The kernels in use: "avx2" or "baseline" if compiled, and "python" for the NumPy fallback."""
     return name

@@ -10,6 +10,7 @@ from .. import _backend
 from .._table import Floats, Longs
 
 FLOAT32, INT32, INT64 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64)
+MAX_ITEMS = 2**30  # Boxes or scores of one image. Kernels number them in 32 bits.
 
 
 def real(name: str, value: Any) -> NDArray[Any]:
@@ -64,6 +65,8 @@ def keypoint_count(name: str, array: NDArray[Any], rows: tuple[int, ...]) -> int
 
 def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
     if array.ndim == 2 and array.shape[1] == 4:
+        if len(array) > MAX_ITEMS:
+            raise ValueError(f"{name} has {len(array):,} rows, above the limit of 2^30")
         return array
     if array.shape == (0,):
         return array.reshape(0, 4)

@@ -88,12 +88,10 @@ def nms(
     """
     rows, values = floats("boxes", boxes), floats("scores", scores)
     count = len(rows) if rows.ndim else 0
-    if rows.shape != (count, 4):
+    if rows.shape != (count, 4) or count > arrays.MAX_ITEMS:
         rows = arrays.box_rows("boxes", rows)
     if values.shape != (count,):
         raise ValueError(f"scores must have shape ({count},), one for each box, got {values.shape}")
-    if count > head.MAX_SCORES:
-        raise ValueError(f"boxes has {count:,} rows, above the limit of 2^30")
     try:
         return _backend.kernels.nms(
             rows,

@@ -9,7 +9,6 @@ from .._table import Floats
 from . import arrays
 from .priors import PriorBox
 
-MAX_SCORES = 2**30  # Of one image: priors times classes. Kernels number them in 32 bits.
 _LONGEST_SIDE_TRIED = 4096
 _USUAL_RATIOS = (1, 4 / 3, 3 / 4, 16 / 9, 9 / 16, 3 / 2, 2 / 3)
 
@@ -72,7 +71,7 @@ def score_rows(priors: PriorBox, scores: Any, images: int, softmax: bool) -> Flo
     if len(shape) != 3 or shape[0] != images or not shape[2]:
         raise ValueError(f"scores must have shape ({images}, {count}, classes) to go with offsets, got {given}")
     classes, background = shape[2], priors._coder.background
-    if count * classes > MAX_SCORES:
+    if count * classes > arrays.MAX_ITEMS:
         raise ValueError(f"scores has {count * classes:,} values for one image, above the limit of 2^30")
     if background is not None and (background >= classes or classes == 1):
         raise ValueError(

@@ -227,6 +227,11 @@ class PriorBox:
         )
         return plan
 
+    def _unshared(self) -> tuple["Grid", "Plan", int]:
+        """New tables, whose memory a handle of the C API takes over, and the format's number."""
+        copy = self.replace()
+        return copy._grid(None, None), copy._plan(None), FORMATS.index(self._format)
+
     def resize(self, image_size: Size, *, feature_maps: Sequence[Size] | None = None) -> "PriorBox":
         """The same model's priors for another input size.
 

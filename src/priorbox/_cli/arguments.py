@@ -14,6 +14,12 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"priorbox: error: {message} (see {self.prog} --help)\n")
 
 
+class _PrintIncludeDir(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
+        print(_backend.get_include())
+        parser.exit()
+
+
 def _feature_maps(text: str) -> list[int | list[int]]:
     try:
         grids = [[int(side) for side in grid.split("x")] for grid in text.lower().split(",") if grid]
@@ -45,6 +51,9 @@ def parser() -> argparse.ArgumentParser:
     )
     version = f"priorbox {__version__} (backend {_backend.name}: {_backend.reason})"
     root.add_argument("--version", action="version", version=version.replace("%", "%%"))
+    root.add_argument(
+        "--include-dir", action=_PrintIncludeDir, nargs=0, help="show the folder of the C headers and exit"
+    )
     subparsers = root.add_subparsers(required=True, metavar="COMMAND")
 
     def add(name: str, run: Callable[[argparse.Namespace], int | None], about: str) -> argparse.ArgumentParser:
@@ -57,7 +66,8 @@ def parser() -> argparse.ArgumentParser:
 
     generate = add("generate", commands.generate, "write the priors")
     _add_source(generate)
-    generate.add_argument("-o", "--output", metavar="FILE", help=".npy, .csv, .json or .bin; by default, print CSV")
+    generate.add_argument("-o", "--output", metavar="FILE", help=".npy, .csv, .json, .bin or .h; by default, print CSV")
+    generate.add_argument("--name", help="the array's name in a .h file; by default, priors")
     generate.add_argument("--format", choices=FORMATS, help="by default the framework's")
     generate.add_argument("--units", choices=("normalized", "pixels"), help="by default the framework's")
 

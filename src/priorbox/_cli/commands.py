@@ -65,10 +65,12 @@ def info(arguments: Namespace) -> None:
 def generate(arguments: Namespace) -> None:
     normalized = None if arguments.units is None else arguments.units == "normalized"
     priors = _priors(arguments).replace(format=arguments.format, normalized=normalized)
+    if arguments.name is not None and Path(arguments.output or "").suffix.lower() != ".h":
+        raise ValueError("--name is for a C header, so it needs -o FILE.h")
     if arguments.output is None:
         export.write_csv(priors, sys.stdout.buffer)
     else:
-        export.export(priors, arguments.output)
+        export.export(priors, arguments.output, "priors" if arguments.name is None else arguments.name)
         print(f"wrote {len(priors)} priors to {arguments.output}", file=sys.stderr)
 
 

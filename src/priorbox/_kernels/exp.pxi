@@ -24,7 +24,8 @@ cdef inline vec vec_exp2(vec x) noexcept nogil:
     cdef vec rest = vec_sub(x, vec_sub(biased, rounder))
     # The quintic of least relative error on [-1/2, 1/2], taken in pairs of terms so that few steps wait.
     cdef vec square = vec_mul(rest, rest)
-    cdef vec upper = vec_add(line(0.24022242, 0.055507336, rest), vec_mul(square, line(0.009671513, 0.0013264727, rest)))
+    cdef vec upper = vec_mul(square, line(0.009671513, 0.0013264727, rest))
+    upper = vec_add(line(0.24022242, 0.055507336, rest), upper)
     return vec_mul(vec_add(line(1, 0.693147, rest), vec_mul(square, upper)), vec_to_exponent(biased))
 
 

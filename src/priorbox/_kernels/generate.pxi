@@ -147,6 +147,13 @@ cdef void write_priors(const Blocks* blocks, char* out) noexcept nogil:
         write_block(&blocks.block[b], out + blocks.block[b].start * sizeof(Box))
 
 
+cdef void free_blocks(Blocks* blocks) noexcept nogil:
+    cdef Py_ssize_t b
+    for b in range(blocks.length):
+        free(blocks.block[b].memory)
+    free(blocks.block)
+
+
 @cython.final
 cdef class Grid:
     """A table's x and y values in one format and unit. It never changes, so threads can share it."""
@@ -192,10 +199,7 @@ cdef class Grid:
             memcpy(block.x_shifted, block.x, length * sizeof(Box))
 
     def __dealloc__(self):
-        cdef Py_ssize_t b
-        for b in range(self.blocks.length):
-            free(self.blocks.block[b].memory)
-        free(self.blocks.block)
+        free_blocks(&self.blocks)
 
     def generate(self, out):
         cdef char* target = <char*>writable(out)

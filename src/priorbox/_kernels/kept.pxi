@@ -161,10 +161,10 @@ cdef inline void misfits(const Node* node, const Probe* box, float* out) noexcep
 
 
 cdef inline uint32_t area_class(float area) noexcept nogil:
-    """Areas within a factor of four."""
+    """Areas within a factor of 16."""
     cdef uint32_t bits
     memcpy(&bits, &area, 4)
-    return bits >> 24
+    return bits >> 25
 
 
 cdef void insert(Kept* kept, Node* root, Extent box, int32_t item) noexcept nogil:

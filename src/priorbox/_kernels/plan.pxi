@@ -57,6 +57,12 @@ cdef Extent track_extent(Track track) noexcept nogil:
     return extent
 
 
+cdef void free_tracks(Model* model) noexcept nogil:
+    free(model.layer_ends)
+    free(model.tracks)
+    free(model.track_extents)
+
+
 @cython.final
 cdef class Plan:
     """It never changes, so threads can share it."""
@@ -95,6 +101,4 @@ cdef class Plan:
                 model.track_count += 1
 
     def __dealloc__(self):
-        free(self.model.layer_ends)
-        free(self.model.tracks)
-        free(self.model.track_extents)
+        free_tracks(&self.model)

@@ -1,7 +1,7 @@
 """Reading and writing files: limits, errors that name the file, and no half-written results."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
@@ -63,6 +63,13 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         message = f"{purpose} needs the '{extra}' extra ({error}): pip install 'priorbox[{extra}]'"
         raise ModuleNotFoundError(message, name=error.name) from None
+
+
+def suffix_among(path: FilePath, known: Collection[str]) -> str:
+    suffix = Path(path).suffix.lower()
+    if suffix not in known:
+        raise ValueError(f"{path}: the name must end in one of {', '.join(known)}")
+    return suffix
 
 
 @contextmanager

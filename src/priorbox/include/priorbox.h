@@ -1,4 +1,13 @@
-/* The types that priorbox's kernels take. */
+/* priorbox from C99 and C++. There is nothing to link: the functions come from the installed Python package.
+ *
+ *     const priorbox_api *api = priorbox_import();         // With the GIL, once.
+ *     priorbox_handle *handle = api->acquire(priors);      // With the GIL, from a priorbox.PriorBox.
+ *     api->detect(handle, &head, &options, &detections);   // From any threads at once, without the GIL.
+ *     api->release(handle);
+ *
+ * Fields mean what the Python arguments of the same names do, and boxes are in the PriorBox's own unit.
+ * Arrays are contiguous, and outputs must not overlap each other or the inputs.
+ */
 #ifndef PRIORBOX_H
 #define PRIORBOX_H
 
@@ -9,6 +18,10 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* It changes when a program built with an older header would misbehave. New functions only lengthen the struct. */
+#define PRIORBOX_ABI_VERSION 1
+#define PRIORBOX_CAPSULE "priorbox._capi.capsule"
 
 enum {
     PRIORBOX_OK,
@@ -24,9 +37,10 @@ enum {
     PRIORBOX_BAD_OFFSET
 };
 
+/* After any failure but PRIORBOX_NO_MEMORY, the caller's arrays are as they were. */
 typedef struct {
     int code;
-    int64_t index;
+    int64_t index;       /* As noted beside the code, or -1. */
     const char *message; /* Static text. */
 } priorbox_status;
 
@@ -36,12 +50,17 @@ enum { PRIORBOX_FORCE_NONE, PRIORBOX_FORCE_BIPARTITE, PRIORBOX_FORCE_BEST, PRIOR
 
 typedef struct {
     float threshold;
-    float negative_threshold; /* Equal to threshold to ignore nothing. */
+    float negative_threshold; /* Below 0 to ignore nothing. */
     float force_threshold;
     int force;
     int skip_invalid;
     int allow_tiny; /* With priors in pixels, accept an image whose every coordinate is below 2. */
 } priorbox_match_options;
+
+static inline priorbox_match_options priorbox_default_match_options(void) {
+    priorbox_match_options options = {0.5f, -1, 0, PRIORBOX_FORCE_BIPARTITE, 0, 0};
+    return options;
+}
 
 typedef struct {
     size_t count;
@@ -76,6 +95,11 @@ typedef struct {
     int plus_one;
 } priorbox_detect_options;
 
+static inline priorbox_detect_options priorbox_default_detect_options(void) {
+    priorbox_detect_options options = {PRIORBOX_NO_ACTIVATION, PRIORBOX_PER_CLASS, 0.5f, 0.45f, 0, 0, 0, 0, 0};
+    return options;
+}
+
 typedef struct {
     double height, width; /* Of the photo, to get results in its pixels. Zeros keep the priors' unit. */
     double top, left, inner_height, inner_width; /* Its place in the input, in pixels. Zeros for a stretch. */
@@ -101,6 +125,51 @@ typedef struct {
     int64_t *indices; /* The priors. */
     float *keypoints; /* [capacity][keypoints of the head][2] */
 } priorbox_detections;
+
+/* ---- The functions ---- */
+
+typedef struct priorbox_handle priorbox_handle;
+
+enum { PRIORBOX_CXCYWH, PRIORBOX_XYXY, PRIORBOX_XYWH, PRIORBOX_YXYX };
+
+typedef struct {
+    size_t priors, height, width;
+    int format; /* Of `generate`. */
+    int normalized;
+    int64_t background; /* The score column, or -1. */
+} priorbox_info;
+
+typedef struct {
+    uint32_t abi_version, struct_size;
+    /* Needs the GIL, and returns NULL with a Python exception set. The handle keeps no Python object alive. */
+    priorbox_handle *(*acquire)(PyObject *priors);
+    /* The rest need no GIL. */
+    void (*release)(priorbox_handle *);
+    priorbox_status (*describe)(const priorbox_handle *, priorbox_info *out);
+    priorbox_status (*generate)(const priorbox_handle *, float *out, size_t capacity); /* [capacity][4] */
+    priorbox_status (*encode)(const priorbox_handle *, const priorbox_objects *, const priorbox_match_options *,
+                              const priorbox_targets *out);
+    priorbox_status (*detect)(const priorbox_handle *, const priorbox_head *, const priorbox_detect_options *,
+                              priorbox_detections *out);
+} priorbox_api;
+
+/* Needs the GIL, and returns NULL with a Python exception set. Any source file may use the result. */
+static inline const priorbox_api *priorbox_import(void) {
+    const priorbox_api *api;
+    PyObject *module = PyImport_ImportModule("priorbox._capi");
+    if (!module) return NULL;
+    Py_DECREF(module);
+    api = (const priorbox_api *)PyCapsule_Import(PRIORBOX_CAPSULE, 0);
+    if (api && (api->abi_version != PRIORBOX_ABI_VERSION || api->struct_size < sizeof(priorbox_api))) {
+        PyErr_Format(PyExc_ImportError,
+                     "this program was built for priorbox's C API version %u (%u bytes), but the installed priorbox "
+                     "has version %u (%u bytes); rebuild it",
+                     (unsigned)PRIORBOX_ABI_VERSION, (unsigned)sizeof(priorbox_api), (unsigned)api->abi_version,
+                     (unsigned)api->struct_size);
+        return NULL;
+    }
+    return api;
+}
 
 #ifdef __cplusplus
 }

@@ -1,6 +1,6 @@
 # priorbox.h for Cython, which the header documents.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 cdef extern from "priorbox.h" nogil:
@@ -62,3 +62,37 @@ cdef extern from "priorbox.h" nogil:
         int64_t* labels
         int64_t* indices
         float* keypoints
+
+    enum:
+        PRIORBOX_ABI_VERSION
+        PRIORBOX_CXCYWH, PRIORBOX_XYXY, PRIORBOX_XYWH, PRIORBOX_YXYX
+    const char* PRIORBOX_CAPSULE
+
+    ctypedef struct priorbox_handle:
+        pass
+
+    ctypedef struct priorbox_info:
+        size_t priors, height, width
+        int format
+        bint normalized
+        int64_t background
+
+    priorbox_match_options priorbox_default_match_options()
+    priorbox_detect_options priorbox_default_detect_options()
+
+
+cdef extern from "priorbox.h":
+    ctypedef struct priorbox_api:
+        uint32_t abi_version, struct_size
+        priorbox_handle* (*acquire)(object priors) except NULL
+        void (*release)(priorbox_handle*) noexcept nogil
+        priorbox_status (*describe)(const priorbox_handle*, priorbox_info* out) noexcept nogil
+        priorbox_status (*generate)(const priorbox_handle*, float* out, size_t capacity) noexcept nogil
+        priorbox_status (*encode)(
+            const priorbox_handle*, const priorbox_objects*, const priorbox_match_options*, const priorbox_targets* out
+        ) noexcept nogil
+        priorbox_status (*detect)(
+            const priorbox_handle*, const priorbox_head*, const priorbox_detect_options*, priorbox_detections* out
+        ) noexcept nogil
+
+    const priorbox_api* priorbox_import() except NULL

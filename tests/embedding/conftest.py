@@ -1,0 +1,27 @@
+import shutil
+import subprocess
+import sys
+import sysconfig
+
+import pytest
+
+import priorbox
+
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+
+@pytest.fixture(scope="session")
+def compile_library(tmp_path_factory):
+    """Builds a C99 or C++17 source into a shared library, with no warnings allowed unless told otherwise."""
+    if sys.platform == "win32" or not shutil.which("cc") or not shutil.which("c++"):
+        pytest.skip("needs cc and c++")
+
+    def build(source, *flags, strict=True):
+        library = tmp_path_factory.mktemp("built") / f"{source.stem}.so"
+        compiler = ["cc", "-std=c99"] if source.suffix == ".c" else ["c++", "-std=c++17"]
+        flags += ("-I", priorbox.get_include(), "-isystem", sysconfig.get_path("include"), "-shared", "-fPIC")
+        flags += ("-undefined", "dynamic_lookup") if sys.platform == "darwin" else ()
+        subprocess.run([*compiler, *STRICT * strict, *flags, source, "-o", library], check=True)
+        return library
+
+    return build
