@@ -1,3 +1,4 @@
+# cython: boundscheck=False
 """Repeats each call of the C API with the GIL released."""
 
 cimport priorbox_capi as pb
@@ -55,7 +56,9 @@ cdef class Loops:
         cdef float scores[ROOM]
         cdef int64_t labels[ROOM]
         cdef int64_t indices[ROOM]
-        cdef pb.priorbox_detections out = pb.priorbox_detections(ROOM, 0, boxes, scores, labels, indices, NULL)
+        cdef pb.priorbox_detections out = pb.priorbox_detections(
+            ROOM, 0, &boxes[0], &scores[0], &labels[0], &indices[0], NULL
+        )
         cdef pb.priorbox_status status
         with nogil:
             for _ in range(repeats):

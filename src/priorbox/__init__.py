@@ -15,18 +15,22 @@ from ._builders.stored import from_array
 __version__ = "0.1.0"
 
 __all__ = [
+    "Annotations",
     "Coder",
+    "Coverage",
     "Detections",
     "Identification",
     "Layer",
     "PriorBox",
     "Targets",
     "backend",
+    "coverage",
     "decode",
     "detect",
     "detect_batch",
     "encode",
     "encode_batch",
+    "fit",
     "frameworks",
     "from_array",
     "from_paper",
@@ -35,16 +39,22 @@ __all__ = [
     "load",
     "match",
     "nms",
+    "plot",
     "preset",
     "presets",
+    "read_annotations",
     "ssd",
 ]
 
 if TYPE_CHECKING:
     from . import frameworks
     from ._builders.presets import preset, presets
+    from ._tools.annotations import Annotations, read_annotations
     from ._tools.configs import load
+    from ._tools.coverage import Coverage, coverage
+    from ._tools.fit import fit
     from ._tools.identify import Identification, identify
+    from ._tools.plots import plot
 else:
     # A service that only decodes should not wait for these to be imported.
     _ON_FIRST_USE = {
@@ -52,6 +62,10 @@ else:
         "presets": "._builders.presets",
         "load": "._tools.configs",
         **dict.fromkeys(["identify", "Identification"], "._tools.identify"),
+        **dict.fromkeys(["read_annotations", "Annotations"], "._tools.annotations"),
+        **dict.fromkeys(["coverage", "Coverage"], "._tools.coverage"),
+        "fit": "._tools.fit",
+        "plot": "._tools.plots",
     }
 
     def __getattr__(name: str) -> object:

@@ -8,13 +8,22 @@ import numpy as np
 from .._table import Doubles
 from . import checks
 
-Letterbox = bool | Literal["top_left"] | Sequence[float]
+Padding = bool | Literal["top_left"]
+Letterbox = Padding | Sequence[float]
 
 
-def letterboxed(photo: Any, image_size: tuple[int, int], centred: bool) -> Any:
+def centred(letterbox: Any) -> bool | None:
+    """Whether a letterboxed photo is in the middle, or None for a stretched one."""
+    if isinstance(letterbox, str):
+        checks.choice("letterbox", letterbox, [False, True, "top_left"])
+        return False
+    return checks.flag("letterbox", letterbox) or None
+
+
+def letterboxed(photo: Any, image_size: tuple[int, int], middle: bool) -> Any:
     """(top, left, height, width) of one or many photos, shrunk or grown to fit and rounded to whole pixels."""
     inner = np.maximum(np.rint(photo * np.divide(image_size, photo).min(axis=-1, keepdims=True)), 1)
-    return np.concatenate([(image_size - inner) // 2 * centred, inner], axis=-1)
+    return np.concatenate([(image_size - inner) // 2 * middle, inner], axis=-1)
 
 
 @checks.remembered
@@ -27,11 +36,9 @@ def _source(image_size: tuple[int, int], source_size: Any, letterbox: Any) -> Do
             raise ValueError(f"letterbox as a list must be (top, left, height, width), got {checks.shown(letterbox)}")
         place = checks.each("letterbox", letterbox, checks.signed)
         checks.number("letterbox's height and width", min(place[2:]), 1)
-    elif isinstance(letterbox, str):
-        checks.choice("letterbox", letterbox, ["top_left"])
-        place = letterboxed(np.array(photo), image_size, centred=False)
     else:
-        place = letterboxed(np.array(photo), image_size, True) if checks.flag("letterbox", letterbox) else [0] * 4
+        middle = centred(letterbox)
+        place = [0] * 4 if middle is None else letterboxed(np.array(photo), image_size, middle)
     return np.array([[*photo, *place]], np.float64)
 
 

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from .arguments import parser
 
@@ -10,7 +11,8 @@ from .arguments import parser
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
     try:
-        status: int = arguments.run(arguments) or 0
+        module, function = arguments.run.split(".")  # Imported only now, so that each command starts quickly.
+        status: int = getattr(import_module(f".{module}", __name__), function)(arguments) or 0
         sys.stdout.flush()
         return status
     except BrokenPipeError:  # As after `| head`. Python would complain again when it flushes at exit.

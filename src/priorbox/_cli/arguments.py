@@ -1,12 +1,12 @@
 """What the command line accepts."""
 
 import argparse
-from collections.abc import Callable
+import re
+from contextlib import suppress
 from typing import NoReturn
 
 from .. import __version__, _backend
 from .._table import FORMATS
-from . import commands
 
 
 class _Parser(argparse.ArgumentParser):
@@ -26,6 +26,36 @@ def _feature_maps(text: str) -> list[int | list[int]]:
     except ValueError:
         raise argparse.ArgumentTypeError(f"expected grids such as 38 or 45x60, got {text!r}") from None
     return [grid[0] if len(grid) == 1 else grid for grid in grids]
+
+
+def _image_size(text: str) -> int | list[int]:
+    if not re.fullmatch(r"\d+([xX]\d+)?", text):
+        raise argparse.ArgumentTypeError(f"expected HEIGHTxWIDTH such as 480x640, got {text!r}")
+    return _feature_maps(text)[0]
+
+
+def _box(text: str) -> list[float]:
+    with suppress(ValueError):
+        x1, y1, x2, y2 = map(float, text.split(","))
+        if x1 < x2 and y1 < y2:
+            return [x1, y1, x2, y2]
+    raise argparse.ArgumentTypeError(f"expected X1,Y1,X2,Y2 with X2 > X1 and Y2 > Y1, got {text!r}")
+
+
+def _add_threshold(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--threshold", type=float, default=0.5, help="the IoU of a match; by default 0.5")
+
+
+def _add_data(command: argparse.ArgumentParser) -> None:
+    _add_source(command)
+    _add_threshold(command)
+    command.add_argument("data", metavar="DATA", help="a COCO .json file, or a folder of Pascal VOC or YOLO labels")
+    group = command.add_argument_group("images")
+    for flag, value, where in ("--letterbox", True, "centred"), ("--letterbox-top-left", "top_left", "in the corner"):
+        about = f"images keep their proportions, {where}; by default they are stretched"
+        group.add_argument(flag, dest="letterbox", action="store_const", const=value, default=False, help=about)
+    group.add_argument("--images", metavar="FOLDER", help="for YOLO labels: the images, to take their sizes from")
+    group.add_argument("--image-size", type=_image_size, metavar="HxW", help="for YOLO labels: one size for all")
 
 
 def _add_source(command: argparse.ArgumentParser) -> None:
@@ -56,23 +86,44 @@ def parser() -> argparse.ArgumentParser:
     )
     subparsers = root.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(name: str, run: Callable[[argparse.Namespace], int | None], about: str) -> argparse.ArgumentParser:
+    def add(name: str, run: str, about: str) -> argparse.ArgumentParser:
         command = subparsers.add_parser(name, help=about, description=about)
         command.set_defaults(run=run)
         return command
 
-    add("list", commands.list_presets, "list the presets")
-    _add_source(add("info", commands.info, "show each layer's grid, step, shapes and count"))
+    add("list", "commands.list_presets", "list the presets")
+    _add_source(add("info", "commands.info", "show each layer's grid, step, shapes and count"))
 
-    generate = add("generate", commands.generate, "write the priors")
+    generate = add("generate", "commands.generate", "write the priors")
     _add_source(generate)
     generate.add_argument("-o", "--output", metavar="FILE", help=".npy, .csv, .json, .bin or .h; by default, print CSV")
     generate.add_argument("--name", help="the array's name in a .h file; by default, priors")
     generate.add_argument("--format", choices=FORMATS, help="by default the framework's")
     generate.add_argument("--units", choices=("normalized", "pixels"), help="by default the framework's")
 
-    identify = add("identify", commands.identify, "name the preset that made an array of priors")
+    identify = add("identify", "commands.identify", "name the preset that made an array of priors")
     clue = identify.add_mutually_exclusive_group(required=True)
     clue.add_argument("file", nargs="?", metavar="FILE.npy", help="priors dumped from a model")
     clue.add_argument("--count", type=int, help="list the presets that have this many priors")
+
+    coverage = add("coverage", "choosing.coverage", "report how well the priors cover a data set's boxes")
+    _add_data(coverage)
+    coverage.add_argument("--json", action="store_true", help="print the report as JSON")
+    coverage.add_argument("--plot", metavar="FILE", help="also draw the boxes by size, as .png, .svg or .pdf")
+
+    fit = add("fit", "choosing.fit", "tune the priors' sizes to a data set, keeping the grids and the count per cell")
+    _add_data(fit)
+    fit.add_argument("-o", "--output", metavar="FILE.json", help="save the result, for use as a SOURCE")
+    fit.add_argument("--free", action="store_true", help="tune every shape, not the framework's own parameters")
+    fit.add_argument("--hold-out", type=float, default=0.2, metavar="SHARE", help="of the images; by default 0.2")
+    fit.add_argument("--seed", type=int, default=0)
+
+    plot = add("plot", "choosing.plot", "draw each layer's grid and boxes, or the priors matched to given boxes")
+    _add_source(plot)
+    plot.add_argument("-o", "--output", metavar="FILE", required=True, help=".png, .svg or .pdf")
+    plot.add_argument("--photo", metavar="FILE", help="draw over this, stretched to the input")
+    plot.add_argument(
+        "--box", type=_box, action="append", metavar="X1,Y1,X2,Y2", help="in pixels of the photo, or else of the input"
+    )
+    _add_threshold(plot)
     return root

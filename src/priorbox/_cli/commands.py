@@ -1,4 +1,4 @@
-"""What each command calls and prints."""
+"""The commands that describe and write priors."""
 
 import sys
 from argparse import Namespace
@@ -6,27 +6,11 @@ from pathlib import Path
 
 import priorbox
 
-from .._api.priors import PriorBox
 from .._builders.presets import PRESETS
 from .._tools import export
 from .._tools.identify import identify_file
-from .tables import by, print_table
-
-_SHAPES_SHOWN = 24
-
-
-def _priors(arguments: Namespace) -> PriorBox:
-    size = arguments.size
-    if arguments.height is not None or arguments.width is not None:
-        if size is not None or None in (arguments.height, arguments.width):
-            raise ValueError("give either --size, or both --height and --width")
-        size = arguments.height, arguments.width
-    maps = arguments.feature_maps and [grid for grids in arguments.feature_maps for grid in grids]
-    source = arguments.source
-    if Path(source).suffix or Path(source).name != source:
-        return priorbox.load(source, image_size=size, feature_maps=maps)
-    priors = priorbox.preset(source)
-    return priors.resize(priors.image_size if size is None else size, feature_maps=maps)
+from .source import priors_from
+from .tables import by, print_table, shape_list
 
 
 def _print_presets(count: int | None) -> int:
@@ -44,7 +28,7 @@ def list_presets(arguments: Namespace) -> int:
 
 
 def info(arguments: Namespace) -> None:
-    priors = _priors(arguments)
+    priors = priors_from(arguments)
     size, coder = priors.image_size, priors.coder
     print(f"{len(priors)} priors for a {by(size)} input (height x width)")
     print(f"boxes: {priors.format} in {'fractions of the image' if priors.normalized else 'pixels'}")
@@ -55,8 +39,7 @@ def info(arguments: Namespace) -> None:
     )
     rows = []
     for k, (layer, part) in enumerate(zip(priors.layers, priors.slices, strict=True)):
-        shapes = [by(shape, "x") for shape in layer.pixel_shapes(size)[:_SHAPES_SHOWN]]
-        listed = " ".join(shapes + ["..."] * (len(layer.widths) > _SHAPES_SHOWN))
+        listed = shape_list(layer.pixel_shapes(size))
         grid, step, count = by(layer.grid(size)), by(layer.pixel_step(size)), part.stop - part.start
         rows.append((k, grid, step, len(layer.widths), count, layer.clip or "none", layer.order, listed))
     print_table(("layer", "grid", "step", "per cell", "priors", "clip", "order", "shapes (w x h, pixels)"), rows)
@@ -64,7 +47,7 @@ def info(arguments: Namespace) -> None:
 
 def generate(arguments: Namespace) -> None:
     normalized = None if arguments.units is None else arguments.units == "normalized"
-    priors = _priors(arguments).replace(format=arguments.format, normalized=normalized)
+    priors = priors_from(arguments).replace(format=arguments.format, normalized=normalized)
     if arguments.name is not None and Path(arguments.output or "").suffix.lower() != ".h":
         raise ValueError("--name is for a C header, so it needs -o FILE.h")
     if arguments.output is None:

@@ -2,9 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 
+from .._table import Doubles
+
+_SHAPES_SHOWN = 24
+
 
 def by(pair: Iterable[float], between: str = " x ") -> str:
     return between.join(f"{value:.2f}".rstrip("0").rstrip(".") for value in pair)
+
+
+def shape_list(shapes: Doubles) -> str:
+    return " ".join([by(shape, "x") for shape in shapes[:_SHAPES_SHOWN]] + ["..."] * (len(shapes) > _SHAPES_SHOWN))
 
 
 def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

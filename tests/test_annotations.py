@@ -1,0 +1,172 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import priorbox
+
+BOXES = [[10, 20, 50, 80], [100, 0, 200, 50]]  # In an image of 100 x 200.
+COCO = {
+    "images": [{"id": 0, "height": 100, "width": 200}, {"id": "empty", "height": 5, "width": 5}],
+    "categories": [{"id": 0, "name": "dog"}, {"id": 9, "name": "caf\N{LATIN SMALL LETTER E WITH ACUTE}"}],
+    "annotations": [
+        {"image_id": 0, "category_id": 0, "bbox": [10, 20, 40, 60], "segmentation": {}},
+        {"image_id": 0, "category_id": 9, "bbox": [100, 0, 100, 50], "iscrowd": 0},
+        {"image_id": 0, "category_id": 9, "bbox": [0, 0, 9, 9], "iscrowd": 1},
+        {"image_id": 0, "category_id": 9, "bbox": [5, 5, -2, 9], "iscrowd": None},
+    ],
+}
+VOC = """<annotation>
+<size><width>200</width><height>100</height></size>
+<object><name>dog</name>
+  <part><name>head</name><bndbox><xmin>1</xmin><ymin>1</ymin><xmax>2</xmax><ymax>2</ymax></bndbox></part>
+  <bndbox><xmax>50</xmax><xmin> 10.0 </xmin><ymin>20</ymin><ymax>80</ymax></bndbox></object>
+<object><name>caf\N{LATIN SMALL LETTER E WITH ACUTE}</name><difficult>1</difficult>
+  <bndbox><xmin>100</xmin><ymin>0</ymin><xmax>200</xmax><ymax>50</ymax></bndbox></object>
+</annotation>
+"""
+YOLO = "0 0.15 0.5 0.2 0.6\n\n# a comment\n1.0\t.75 0.25 5e-1 0.5 \n"
+NAMES = [category["name"] for category in COCO["categories"]]
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode())
+    return folder
+
+
+@pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    ("files", "path", "options"),
+    [
+        ({"a.JSON": json.dumps(COCO, indent=1, ensure_ascii=False)}, "a.JSON", {}),
+        ({"Annotations/a.XML": VOC, "ImageSets/main.txt": "a", "Annotations/._a.xml": "?"}, "", {}),
+        ({"a.xml": VOC.replace("object>", "Object>"), "classes.txt": "dog"}, "", {}),
+        ({"test.txt": YOLO, "train.txt": "a.jpg", "obj.names": "\n".join(NAMES)}, "", {"image_size": (100, 200)}),
+    ],
+)
+def test_each_format_gives_the_same_boxes(tmp_path, saved, files, path, options):
+    write(tmp_path, {name: saved(text) for name, text in files.items()})
+    data = priorbox.read_annotations(tmp_path / path, **options)
+    np.testing.assert_allclose(data.boxes, BOXES, atol=1e-9)
+    assert data.image_sizes[0].tolist() == [100, 200]
+    assert [data.class_names[label] for label in data.labels] == NAMES
+
+
+def test_crowds_and_degenerate_boxes_are_counted(tmp_path):
+    data = priorbox.read_annotations(write(tmp_path, {"a.json": json.dumps(COCO)}) / "a.json")
+    assert (len(data), data.crowds, data.degenerate, data[1].crowds, data[::-1].starts.tolist()) == (
+        2,
+        1,
+        1,
+        0,
+        [0, 0, 2],
+    )
+
+
+@pytest.mark.parametrize(("photos", "option"), [("labels/train", None), ("images/train", None), ("other", "other")])
+def test_yolo_sizes_come_from_the_upright_images(tmp_path, photos, option):
+    write(tmp_path, {"labels/train/a.b.txt": YOLO, "labels/train/empty.txt": "", f"{photos}/.keep": ""})
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (100, 200)).save(tmp_path / photos / "a.b.JPG", exif=exif)
+    Image.new("RGB", (7, 5)).save(tmp_path / photos / "empty.png")
+    data = priorbox.read_annotations(tmp_path, images=option and tmp_path / option)
+    assert (data.image_sizes.tolist(), data.sizes_from) == ([[100, 200], [5, 7]], "the images")
+
+
+def coco_with(**changes):
+    return json.dumps(COCO | {"annotations": [COCO["annotations"][0], COCO["annotations"][1] | changes]})
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.json", '{\n"images": [,', "line 2"),
+        ("a.json", "[]", "'images'"),
+        ("a.json", "[" * 100_000, "too deep"),
+        ("a.json", json.dumps(COCO | {"images": COCO["images"] * 2}), r"images\[2\].*used before"),
+        ("a.json", json.dumps(COCO | {"images": [{"id": 0, "height": 1}]}), r"images\[0\]: width is missing"),
+        ("a.json", coco_with(image_id=7), r"annotations\[1\]: no image has the id 7"),
+        ("a.json", coco_with(bbox=[1, 2, 3]), r"annotations\[1\]: bbox"),
+        ("a.json", coco_with(bbox=[1, 2, 3, float("nan")]), r"annotations\[1\]: bbox"),
+        ("a.json", coco_with(iscrowd="0"), r"annotations\[1\]: iscrowd"),
+        ("a.json", coco_with(category_id=None), r"annotations\[1\]: category_id"),
+        ("a.xml", VOC[:80], "line 3"),
+        ("a.xml", "<net/>", "<annotation>"),
+        ("a.xml", VOC.replace("<width>200", "<width>0"), "<size><width>"),
+        ("a.xml", VOC.replace("<ymax>50</ymax>", ""), "object 2: <bndbox><ymax> is missing"),
+        ("a.xml", VOC.replace("10.0", "10,5"), "object 1: <bndbox><xmin> must be a number"),
+        ("a.txt", YOLO + "0 0.1 0.1 0.2 0.1 0.2 0.2", "line 5: expected class"),
+        ("a.txt", "0 15 50 20 60", "line 1: .*not pixels"),
+        ("a.txt", "dog 0.1 0.1 0.1 0.1", "line 1: the class"),
+        ("a.txt", "0 0.1 nan 0.1 0.1", "line 1: a coordinate"),
+        ("a.csv", "", "expected a COCO"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_broken_file_is_named_with_the_place(tmp_path, name, text, message):
+    with pytest.raises(ValueError, match=f"{name}: .*{message}"):
+        priorbox.read_annotations(write(tmp_path, {name: text}) / name, image_size=9 if name == "a.txt" else None)
+
+
+@pytest.mark.parametrize(
+    ("files", "options", "message"),
+    [
+        ({"a.txt": YOLO}, {}, "a.txt: YOLO labels carry no image sizes.*image_size="),
+        ({"a.txt": YOLO, "a.jpg": "?"}, {}, "a.jpg: this is not an image"),
+        ({"a.txt": YOLO, "b.xml": VOC}, {}, "both Pascal VOC and YOLO"),
+        ({"b.xml": VOC}, {"image_size": 9}, "its own image sizes"),
+        ({}, {}, "expected a COCO"),
+    ],
+)
+def test_a_folder_is_not_guessed_at(tmp_path, files, options, message):
+    with pytest.raises(ValueError, match=message):
+        priorbox.read_annotations(write(tmp_path, files), **options)
+
+
+@pytest.mark.parametrize(
+    ("boxes", "sizes", "options", "message"),
+    [
+        ([BOXES, [[0, 0, 5, 5], [0, 0, np.nan, 1]]], 100, {}, r"boxes_per_image\[1\]\[1\]"),
+        (BOXES, 100, {}, r"boxes_per_image\[0\] must have shape"),
+        ([[[0.1, 0.1, 0.5, 0.5]]], 100, {}, "must be in pixels"),
+        ([BOXES], [(5, 5), (5, 5)], {}, "image_sizes"),
+        ([BOXES, []], [(5, 5), (5, 0)], {}, r"image_sizes\[1\]"),
+        ([BOXES], 100, {"labels": [[1]]}, r"labels\[0\]"),
+    ],
+)
+def test_bad_arrays(boxes, sizes, options, message):
+    with pytest.raises(ValueError, match=message):
+        priorbox.Annotations(boxes, sizes, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "images", "boxes", "crowds", "degenerate"),
+    [
+        ("coco_subset.json", 337, 2876, 19, 0),
+        ("coco_val2017_79.json", 79, 624, 5, 0),
+        ("taco.json", 1500, 4784, 0, 0),
+        ("voc", 9, 27, 0, 0),
+    ],
+)
+def test_real_files(reference, name, images, boxes, crowds, degenerate):
+    data = priorbox.read_annotations(reference / "annotations" / name)
+    assert (len(data), len(data.boxes) + crowds, data.crowds, data.degenerate) == (images, boxes, crowds, degenerate)
+
+
+def test_real_single_points_are_degenerate(reference):
+    assert priorbox.read_annotations(reference / "annotations" / "voc_bccd").degenerate == 2
+
+
+def test_real_voc_and_yolo_agree(reference):
+    voc = priorbox.read_annotations(reference / "annotations" / "voc")
+    for k, path in enumerate(sorted((reference / "annotations" / "yolo").glob("*.txt"))):
+        pair = voc[k], priorbox.read_annotations(path, image_size=voc.image_sizes[k])
+        ours, theirs = (
+            sorted(zip(map(d.class_names.get, d.labels), d.boxes.round(2).tolist(), strict=True)) for d in pair
+        )
+        assert ours == theirs
+    assert k == 8

@@ -1,0 +1,142 @@
+import ast
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import VOC_CFG, random_boxes
+
+import priorbox
+from priorbox._tools import fit as search
+
+LABELS = Path(__file__).parent.parent / "examples" / "data" / "labels.json"
+
+
+@pytest.fixture(scope="module")
+def data():
+    return priorbox.read_annotations(LABELS)
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    monkeypatch.setattr(search, "_MOST_TRIALS", 80)
+
+
+@pytest.mark.parametrize("free", [False, True])
+@pytest.mark.parametrize("name", priorbox.presets())
+def test_every_preset_keeps_its_network_and_gains(brief, data, name, free):
+    priors = priorbox.preset(name)
+    if priors.parameters.get("fixed_anchor_size") and not free:
+        with pytest.raises(ValueError, match="free=True"):
+            priorbox.fit(priors, data)
+        return
+    fitted = priorbox.fit(priors, data, free=free)
+    for fact in "image_size", "feature_maps", "per_cell", "coder", "format", "normalized":
+        assert getattr(fitted, fact) == getattr(priors, fact)
+    before, after = (priorbox.coverage(p, data) for p in (priors, fitted))
+    assert after.recall >= before.recall
+    assert after.mean_iou > before.mean_iou
+    saved = priorbox.load(json.loads(json.dumps(fitted.to_dict())))
+    assert (saved, saved.parameters, saved.parameters is None) == (fitted, fitted.parameters, free)
+
+
+def test_it_is_repeatable_on_every_backend(brief, backend):
+    rng = np.random.default_rng(0)
+    priors, boxes = (
+        priorbox.preset("retinaface").resize(64),
+        priorbox.Annotations([random_boxes(rng, 20, (64, 64))], 64),
+    )
+    fitted = [priorbox.fit(priors, boxes, seed=seed).parameters["min_sizes"] for seed in (0, 0, 1)]
+    assert fitted[0] == fitted[1] != fitted[2]
+
+
+def test_perfect_priors_come_back_as_they_are():
+    priors = priorbox.preset("retinaface").resize(64)
+    data = priorbox.Annotations([priors.generate(format="xyxy", normalized=False)], 64)
+    assert priorbox.fit(priors, data) == priorbox.fit(priors, data, free=True) == priors
+
+
+def test_a_small_thermal_camera():
+    rng, sizes = np.random.default_rng(0), np.array([(40, 10), (30, 30), (50, 70), (68, 100)])
+    corners = rng.uniform(0, (160, 120) - sizes, (100, 4, 2))
+    data = priorbox.Annotations(np.concatenate([corners, corners + sizes], axis=2), (120, 160))
+    priors = priorbox.ssd((120, 160), steps=[8, 16, 32], scales=[12, 24, 48, 96], aspect_ratios=[2])
+    assert priorbox.coverage(priors, data[1::2]).recall < 0.8
+    assert priorbox.coverage(priorbox.fit(priors, data[::2]), data[1::2]).recall > 0.95
+
+
+@pytest.mark.parametrize(
+    ("name", "preset", "free", "gain"), [("coco", "ssd300", False, 0.12), ("wider", "retinaface", True, 0.16)]
+)
+def test_gains_on_real_images_that_it_did_not_see(reference, name, preset, free, gain):
+    saved, priors = dict(np.load(reference / "annotations" / f"{name}_boxes.npz")), priorbox.preset(preset)
+    crowds = np.split(saved["iscrowd"], saved["starts"][1:-1]) if name == "coco" else None
+    data = priorbox.Annotations(np.split(saved["boxes"], saved["starts"][1:-1]), saved["sizes"], crowds=crowds)
+    before, after = (priorbox.coverage(p, data[1::2]) for p in (priors, priorbox.fit(priors, data[::2], free=free)))
+    assert after.recall - before.recall >= gain
+
+
+def test_progress_is_for_terminals(brief, data, capsys):
+    priorbox.fit(priorbox.preset("ssd300"), data)
+    assert capsys.readouterr() == ("", "")
+    priorbox.fit(priorbox.preset("ssd300"), data, progress=True)
+    assert "fitting: 50%" in capsys.readouterr().err
+
+
+def test_what_cannot_be_fitted(data):
+    stored = priorbox.from_array(priorbox.preset("ssd300").generate(), image_size=300)
+    with pytest.raises(ValueError, match="free=True"):
+        priorbox.fit(stored, data)
+    with pytest.raises(ValueError, match="1024 shapes"):
+        priorbox.fit(stored, data, free=True)
+    with pytest.raises(ValueError, match="no usable boxes"):
+        priorbox.fit(stored, data[:0])
+    with pytest.raises(TypeError, match="read_annotations"):
+        priorbox.fit(stored, str(LABELS))
+
+
+def test_the_command_prints_what_ssd_pytorch_takes(cli, tmp_path):
+    status, out, _ = cli("fit", "ssd300", LABELS, "-o", tmp_path / "fitted.json")
+    before, after = re.search(r"held out +12 +\d+ +([\d.]+)% +([\d.]+)%", out).groups()
+    assert (status, float(after) > float(before) + 10) == (0, True)
+    pasted = ast.literal_eval("{" + out.split("\n\n")[-1] + "}")
+    assert priorbox.load(VOC_CFG | pasted) == priorbox.load(tmp_path / "fitted.json")
+    assert all(low < high for low, high in zip(pasted["min_sizes"], pasted["max_sizes"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "pattern"),
+    [
+        (["caffe_mobilenet_ssd"], r"# layer 1\nmin_size: \d+\nmax_size: \d+\naspect_ratio: "),
+        (["tfod_ssd_mobilenet"], r"\nmin_scale: 0\.\d+\n"),
+        (["detectron2_faster_rcnn_fpn"], r"\nSIZES: \[\["),
+        (["torchvision_retinanet"], r"\nsizes=\[\["),
+        (["retinaface", "--free", "--hold-out", "0"], r"no images were held out(.|\n)*shapes \(w x h"),
+    ],
+)
+def test_each_framework_gets_its_own_syntax(brief, cli, arguments, pattern):
+    assert re.search(pattern, cli("fit", arguments[0], LABELS, *arguments[1:])[1])
+
+
+def test_the_coverage_command(cli, data):
+    status, out, _ = cli("coverage", "ssd300", LABELS, "--json", "--letterbox", "--threshold", "0.4")
+    expected = priorbox.coverage(priorbox.preset("ssd300"), data, letterbox=True, threshold=0.4).to_dict()
+    assert (status, json.loads(out)) == (0, json.loads(json.dumps(expected)))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fit", "ssd300", LABELS, "-o", "x.npy"], "must end in"),
+        (["fit", "ssd300", LABELS, "-o", "no/x.json"], "folder does not exist"),
+        (["fit", "ssd300", LABELS, "--hold-out", "20"], "--hold-out"),
+        (["coverage", "ssd300", "missing.json"], "missing.json: No such file"),
+        (["coverage", "ssd300", LABELS, "--image-size", "1,2"], "HEIGHTxWIDTH"),
+        (["plot", "ssd300", "-o", "x.png", "--box", "5,5,1,1"], "X2 > X1"),
+    ],
+)
+def test_bad_commands(cli, tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    status, out, errors = cli(*arguments)
+    assert (status, out, message in errors, list(tmp_path.iterdir())) == (2, "", True, [])
