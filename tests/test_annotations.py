@@ -12,8 +12,8 @@ COCO = {
     "categories": [{"id": 0, "name": "dog"}, {"id": 9, "name": "caf\N{LATIN SMALL LETTER E WITH ACUTE}"}],
     "annotations": [
         {"image_id": 0, "category_id": 0, "bbox": [10, 20, 40, 60], "segmentation": {}},
-        {"image_id": 0, "category_id": 9, "bbox": [100, 0, 100, 50], "iscrowd": 0},
-        {"image_id": 0, "category_id": 9, "bbox": [0, 0, 9, 9], "iscrowd": 1},
+        {"image_id": 0, "category_id": "9", "bbox": [100, 0, "100", 50], "iscrowd": "0"},
+        {"image_id": 0, "category_id": 9, "bbox": [0, 0, 9, 9], "iscrowd": 1.0},
         {"image_id": 0, "category_id": 9, "bbox": [5, 5, -2, 9], "iscrowd": None},
     ],
 }
@@ -92,7 +92,7 @@ def coco_with(**changes):
         ("a.json", coco_with(image_id=7), r"annotations\[1\]: no image has the id 7"),
         ("a.json", coco_with(bbox=[1, 2, 3]), r"annotations\[1\]: bbox"),
         ("a.json", coco_with(bbox=[1, 2, 3, float("nan")]), r"annotations\[1\]: bbox"),
-        ("a.json", coco_with(iscrowd="0"), r"annotations\[1\]: iscrowd"),
+        ("a.json", coco_with(iscrowd="no"), r"annotations\[1\]: iscrowd"),
         ("a.json", coco_with(category_id=None), r"annotations\[1\]: category_id"),
         ("a.xml", VOC[:80], "line 3"),
         ("a.xml", "<net/>", "<annotation>"),

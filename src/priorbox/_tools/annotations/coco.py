@@ -28,6 +28,10 @@ def _entries(content: Any, key: str) -> list[Any]:
     return entries
 
 
+def _label(name: str, value: Any) -> int:
+    return checks.integer(name, value if type(value) is int else coordinate(name, value), -(2**53), 2**53)
+
+
 def _box(bbox: Any) -> tuple[float, float, float, float]:
     if type(bbox) is not list or len(bbox) != 4:
         raise ValueError(f"bbox must be [x, y, width, height], got {checks.shown(bbox)}")
@@ -45,7 +49,7 @@ def read(path: Path) -> Annotations:
                 raise ValueError(f"the id {checks.shown(image.get('id'))} is missing or was used before")
             sizes.append((side("height", image.get("height")), side("width", image.get("width"))))
     for k, category in enumerate(_entries(content, "categories") if content.get("categories") else []):
-        label = checks.integer(f"categories[{k}]: id", category.get("id"), -(2**53), 2**53)
+        label = _label(f"categories[{k}]: id", category.get("id"))
         names[label] = str(category.get("name", label))
 
     boxes, labels, crowds = ([list[Any]() for _ in sizes] for _ in range(3))
@@ -56,8 +60,8 @@ def read(path: Path) -> Annotations:
             if place is None:
                 raise ValueError(f"no image has the id {checks.shown(entry.get('image_id'))}")
             boxes[place].append(_box(entry.get("bbox")))
-            labels[place].append(checks.integer("category_id", entry.get("category_id"), -(2**53), 2**53))
-            crowds[place].append(crowd is not None and checks.flag("iscrowd", crowd))
+            labels[place].append(_label("category_id", entry.get("category_id")))
+            crowds[place].append(bool(crowd and coordinate("iscrowd", crowd)))
     except (ValueError, TypeError) as error:
         raise ValueError(f"annotations[{k}]: {error}") from None
     return Annotations(boxes, sizes, labels=labels, class_names=names, crowds=crowds)

@@ -1,0 +1,88 @@
+"""Every public function and command, on a usual input and on one about ten times as large."""
+
+import io
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import race, row, table
+from scenes import scene
+
+import priorbox
+
+BATCH = 8
+
+
+def write_labels(folder, images):
+    """Seven boxes an image, in each of the three formats."""
+    boxes = np.random.default_rng(0).integers(10, 200, (images, 7, 4)).tolist()
+    coco = {
+        "images": [{"id": i, "height": 480, "width": 640} for i in range(images)],
+        "annotations": [{"image_id": i, "category_id": 1, "bbox": box} for i in range(images) for box in boxes[i]],
+    }
+    (folder / "coco.json").write_text(json.dumps(coco))
+    corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
+    for name in "voc", "yolo":
+        (folder / name).mkdir()
+    for i, image in enumerate(boxes):
+        objects = (f"<name>a</name><bndbox>{corners.format(x, y, x + w, y + h)}</bndbox>" for x, y, w, h in image)
+        text = "<size><width>640</width><height>480</height></size>" + "".join(f"<object>{o}</object>" for o in objects)
+        (folder / "voc" / f"{i}.xml").write_text(f"<annotation>{text}</annotation>")
+        (folder / "yolo" / f"{i}.txt").write_text("".join(f"0 {x / 640} {y / 480} 0.1 0.2\n" for x, y, _, _ in image))
+
+
+def calls(folder, side, images):
+    write_labels(folder, images)
+    priors, data = priorbox.preset("retinaface").resize(side), priorbox.read_annotations(folder / "coco.json")
+    boxes, labels, offsets, logits = scene(priors, 2)
+    array, halves = priors.generate(), (offsets.astype(np.float16), logits.astype(np.float16))
+    stacked, decoded = [np.stack([x] * BATCH) for x in (offsets, logits)], priorbox.decode(priors, offsets)
+    per_image = np.split(data.boxes, data.starts[1:-1])
+    np.save(folder / "dump.npy", array)
+
+    def command(line):
+        words = [sys.executable, "-m", "priorbox", *line.split()]
+        return lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True)
+
+    source = f"retinaface --size {side}"
+    return {
+        "`preset`, `resize`, `generate`": lambda: priorbox.preset("retinaface").resize(side).generate(),
+        "`to_dict`, `load`": lambda: priorbox.load(priors.to_dict()),
+        "`from_array`, `generate`": lambda: priorbox.from_array(array, image_size=side).generate(),
+        "`identify`": lambda: priorbox.identify(array),
+        "`match`": lambda: priorbox.match(priors, boxes),
+        "`encode`": lambda: priorbox.encode(priors, boxes, labels),
+        f"`encode_batch` of {BATCH}": lambda: priorbox.encode_batch(priors, [boxes] * BATCH, [labels] * BATCH),
+        "`decode`": lambda: priorbox.decode(priors, offsets),
+        "`decode`, with keypoints": lambda: priorbox.decode(priors, offsets, keypoints=offsets),
+        "`nms` of every prior": lambda: priorbox.nms(decoded, logits[:, 1]),
+        "`detect`": lambda: priorbox.detect(priors, offsets, logits, activation="softmax"),
+        "`detect`, float16": lambda: priorbox.detect(priors, *halves, activation="softmax"),
+        f"`detect_batch` of {BATCH}": lambda: priorbox.detect_batch(priors, *stacked, activation="softmax"),
+        "`Annotations`": lambda: priorbox.Annotations(per_image, data.image_sizes),
+        "`read_annotations`, COCO": lambda: priorbox.read_annotations(folder / "coco.json"),
+        "`read_annotations`, VOC": lambda: priorbox.read_annotations(folder / "voc"),
+        "`read_annotations`, YOLO": lambda: priorbox.read_annotations(folder / "yolo", image_size=(480, 640)),
+        "`coverage`": lambda: priorbox.coverage(priors, data),
+        "`fit`": lambda: priorbox.fit(priors, data, progress=False),
+        "`plot`, `savefig`": lambda: priorbox.plot(priors).savefig(io.BytesIO()),
+        "`priorbox list`": command("list"),
+        "`priorbox info`": command(f"info {source}"),
+        **{f"`priorbox generate`, .{x}": command(f"generate {source} -o out.{x}") for x in ("npy", "csv", "h")},
+        "`priorbox identify`": command("identify dump.npy"),
+        "`priorbox coverage`": command(f"coverage {source} coco.json"),
+        "`priorbox coverage --plot`": command(f"coverage {source} coco.json --plot out.png"),
+        "`priorbox fit`": command(f"fit {source} coco.json"),
+        "`priorbox plot`": command(f"plot {source} -o out.png"),
+    }
+
+
+if __name__ == "__main__":
+    table("ms", "16,800 priors, 35,000 boxes", "168,000 priors, 350,000 boxes")
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        usual, large = calls(Path(one), 640, 5000), calls(Path(other), 2022, 50_000)
+        for name in usual:
+            row(name, *race({0: usual[name], 1: large[name]}, seconds=0.2, per=1000).values())
