@@ -81,7 +81,7 @@ def calls(folder, side, images):
 
 
 if __name__ == "__main__":
-    table("ms", "16,800 priors, 35,000 boxes", "168,000 priors, 350,000 boxes")
+    table("ms", "16,800 priors, 35,000 boxes", "168,468 priors, 350,000 boxes")
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         usual, large = calls(Path(one), 640, 5000), calls(Path(other), 2022, 50_000)
         for name in usual:

@@ -16,12 +16,9 @@ cdef inline vec bounded(vec a) noexcept nogil:
 cdef inline void decode_steps(
     const Model* model, const Box* offsets, Box* boxes, Py_ssize_t count, bint y_first, bint exponential
 ) noexcept nogil:
-    cdef float repeated[LANES]
-    cdef Py_ssize_t k
-    for k in range(LANES):
-        repeated[k] = model.variances[k % 4] * (LOG2_E if exponential and k & 2 else <float>1)
-    cdef vec a = vec_load(repeated), b, shift, growth, size, centre
-    cdef vec shift_variances = vec_first_pairs(a, a), size_variances = vec_second_pairs(a, a)
+    cdef vec a = vec_fours(model.variances), b, shift, growth, size, centre
+    cdef vec shift_variances = vec_first_pairs(a, a)
+    cdef vec size_variances = vec_mul(vec_second_pairs(a, a), vec_all(LOG2_E if exponential else <float>1))
     cdef const Box* end = boxes + count
     while boxes < end:
         a, b = vec_load(offsets), vec_load(offsets + PER_VEC)
@@ -48,19 +45,37 @@ cdef void decode_in_place(const Model* model, const Box* offsets, Box* boxes, Py
         decode_steps(model, offsets, boxes, count, model.y_first, model.exponential)
 
 
-cdef inline void decode_points(
-    const Model* model, const Box* prior, const float* offsets, Py_ssize_t points, float* out
+cdef inline vec points_from(const Box* prior, vec offsets, vec variances, bint y_first) noexcept nogil:
+    cdef vec repeated = vec_fours(prior)
+    cdef vec shift = bounded(vec_mul(vec_swap_pairs(offsets) if y_first else offsets, variances))
+    return vec_add(vec_first_pairs(repeated, repeated), vec_mul(shift, vec_second_pairs(repeated, repeated)))
+
+
+cdef inline vec shift_variances_of(const Model* model) noexcept nogil:
+    return vec_first_pairs(vec_fours(model.variances), vec_fours(model.variances))
+
+
+cdef inline void decode_point(const Model* model, const Box* prior, const float* offset, float* out) noexcept nogil:
+    cdef float[4] given = [offset[0], offset[1], 0, 0]
+    cdef float lanes[LANES]
+    vec_store(lanes, points_from(prior, vec_fours(given), shift_variances_of(model), model.y_first))
+    out[0], out[1] = lanes[0], lanes[1]
+
+
+cdef void decode_points(
+    const Model* model, const Box* priors, const float* offsets, Py_ssize_t points, float* out
 ) noexcept nogil:
-    cdef Box at = prior[0]
-    cdef float[2] variances = [model.variances[0], model.variances[1]]
-    cdef int axis, y_first = model.y_first
-    cdef Py_ssize_t point
-    cdef float shift
-    for point in range(points):
-        for axis in range(2):
-            shift = offsets[2 * point + (axis ^ y_first)] * variances[axis]
-            shift = -MAX_SHIFT if shift < -MAX_SHIFT else MAX_SHIFT if shift > MAX_SHIFT else shift
-            out[2 * point + axis] = at.v[axis] + shift * at.v[axis + 2]
+    """A vector runs on into the next prior's points, which are then written again."""
+    cdef Py_ssize_t g, k, at, count = model.centres.priors, groups = groups_for(2 * points)
+    cdef Py_ssize_t whole = max(count - LANES // 2, 0)
+    cdef vec variances = shift_variances_of(model)
+    cdef bint y_first = model.y_first
+    for k in range(whole):
+        for g in range(groups):
+            at = 2 * points * k + g * LANES
+            vec_store(out + at, points_from(priors + k, vec_load(offsets + at), variances, y_first))
+    for at in range(whole * points, count * points):
+        decode_point(model, priors + at // points, offsets + 2 * at, out + 2 * at)
 
 
 cdef enum:
@@ -73,8 +88,8 @@ cdef void decode_image(
 ) noexcept nogil:
     cdef Py_ssize_t k, count, priors = model.centres.priors
     write_priors(&model.centres, <char*>boxes)
-    for k in range(priors if points else 0):
-        decode_points(model, boxes + k, point_offsets + 2 * points * k, points, keypoints + 2 * points * k)
+    if points:
+        decode_points(model, boxes, point_offsets, points, keypoints)
     cdef Py_ssize_t done = priors - priors % DECODE_STEP if columns == 4 else 0
     decode_in_place(model, <const Box*>offsets, boxes, done)
 

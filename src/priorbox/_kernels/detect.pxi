@@ -154,7 +154,7 @@ cdef inline void add_to_detection(
     cdef Box centre = prior_at(d.model, &d.model.centres, prior)
     cdef float point[2]
     for k in range(d.points):
-        decode_points(d.model, &centre, point_offsets(&d.head, prior) + 2 * k, 1, point)
+        decode_point(d.model, &centre, point_offsets(&d.head, prior) + 2 * k, point)
         for axis in range(2):
             point[axis] = point[axis] * frame.scale[axis] + frame.shift[axis]
             sums[5 + 2 * k + axis] = weight * point[axis] + (0 if fresh else sums[5 + 2 * k + axis])

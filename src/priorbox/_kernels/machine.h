@@ -5,6 +5,7 @@
 typedef __m256 vec;
 #define VEC(op) _mm256_##op##_ps
 #define vec_less(a, b) vec_signs(_mm256_cmp_ps(a, b, _CMP_LT_OQ))
+#define vec_fours(p) _mm256_set_m128(_mm_loadu_ps((const float *)(p)), _mm_loadu_ps((const float *)(p)))
 #define vec_gather(p, k) _mm256_setr_ps(p[0][k], p[1][k], p[2][k], p[3][k], p[4][k], p[5][k], p[6][k], p[7][k])
 #define vec_exceeds(a, b) _mm256_cmp_ps(a, b, _CMP_NLE_UQ)
 #define vec_to_exponent(a) _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_castps_si256(a), 23))
@@ -12,6 +13,7 @@ typedef __m256 vec;
 typedef __m128 vec;
 #define VEC(op) _mm_##op##_ps
 #define vec_less(a, b) vec_signs(_mm_cmplt_ps(a, b))
+#define vec_fours vec_load
 #define vec_gather(p, k) _mm_setr_ps(p[0][k], p[1][k], p[2][k], p[3][k])
 #define vec_exceeds _mm_cmpnle_ps
 #define vec_to_exponent(a) _mm_castsi128_ps(_mm_slli_epi32(_mm_castps_si128(a), 23))
@@ -31,6 +33,7 @@ typedef float32x4_t vec;
 static const uint32_t lane_bits[4] = {1, 2, 4, 8};
 #define VEC(op) v##op##q_f32
 #define vec_less(a, b) vaddvq_u32(vandq_u32(vcltq_f32(a, b), vld1q_u32(lane_bits)))
+#define vec_fours vec_load
 #define vec_gather(p, k) \
     vld1q_lane_f32(p[3] + k, vld1q_lane_f32(p[2] + k, vld1q_lane_f32(p[1] + k, vld1q_dup_f32(p[0] + k), 1), 2), 3)
 #define vec_exceeds(a, b) vreinterpretq_f32_u32(vmvnq_u32(vcleq_f32(a, b)))

@@ -9,6 +9,7 @@ cdef extern from "machine.h" nogil:
 
     vec vec_load(const void* source)  # Loads and stores need no alignment.
     void vec_store(void* target, vec a)
+    vec vec_fours(const void* source)  # Four floats, repeated.
     vec vec_gather(const float** rows, Py_ssize_t column)  # One row for each lane.
     vec vec_all(float value)
     vec vec_or(vec a, vec b)

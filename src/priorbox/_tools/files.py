@@ -52,8 +52,9 @@ def require_shallow(root: T, children: Callable[[T], Iterable[T]]) -> None:
     for _ in range(MAX_DEPTH):
         # By identity, as YAML's aliases can reach one list in very many ways.
         level = list({id(child): child for parent in level for child in children(parent)}.values())
-    if level:
-        raise ValueError(TOO_DEEP)
+        if not level:
+            return
+    raise ValueError(TOO_DEEP)
 
 
 @contextmanager

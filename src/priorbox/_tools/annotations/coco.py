@@ -6,10 +6,11 @@ from typing import Any
 
 from ..._api import checks
 from ..files import MIB, read_text
-from .data import Annotations
+from .data import Annotations, from_rows
 from .fields import coordinate, side
 
 _MAX_BYTES = 4096 * MIB  # COCO's own largest file has 450 MiB.
+_BBOX = ("bbox's x", "bbox's y", "bbox's width", "bbox's height")
 
 
 def _without_masks(entry: dict[str, Any]) -> dict[str, Any]:
@@ -29,13 +30,15 @@ def _entries(content: Any, key: str) -> list[Any]:
 
 
 def _label(name: str, value: Any) -> int:
-    return checks.integer(name, value if type(value) is int else coordinate(name, value), -(2**53), 2**53)
+    if type(value) is int and -(2**63) <= value < 2**63:
+        return value
+    return checks.integer(name, coordinate(name, value), -(10**9), 10**9)
 
 
 def _box(bbox: Any) -> tuple[float, float, float, float]:
     if type(bbox) is not list or len(bbox) != 4:
         raise ValueError(f"bbox must be [x, y, width, height], got {checks.shown(bbox)}")
-    x, y, width, height = [coordinate("bbox", value) for value in bbox]
+    x, y, width, height = map(coordinate, _BBOX, bbox)
     return x, y, x + width, y + height
 
 
@@ -52,16 +55,17 @@ def read(path: Path) -> Annotations:
         label = _label(f"categories[{k}]: id", category.get("id"))
         names[label] = str(category.get("name", label))
 
-    boxes, labels, crowds = ([list[Any]() for _ in sizes] for _ in range(3))
+    owners, labels, crowds, corners = [], [], [], list[float]()
     entries = _entries(content, "annotations")
     try:  # One handler for all, as a file can hold millions.
         for k, entry in enumerate(entries):  # noqa: B007
             place, crowd = places.get(entry.get("image_id")), entry.get("iscrowd")
             if place is None:
                 raise ValueError(f"no image has the id {checks.shown(entry.get('image_id'))}")
-            boxes[place].append(_box(entry.get("bbox")))
-            labels[place].append(_label("category_id", entry.get("category_id")))
-            crowds[place].append(bool(crowd and coordinate("iscrowd", crowd)))
+            owners.append(place)
+            corners += _box(entry.get("bbox"))
+            labels.append(_label("category_id", entry.get("category_id")))
+            crowds.append(bool(crowd and coordinate("iscrowd", crowd)))
     except (ValueError, TypeError) as error:
         raise ValueError(f"annotations[{k}]: {error}") from None
-    return Annotations(boxes, sizes, labels=labels, class_names=names, crowds=crowds)
+    return from_rows(owners, corners, sizes, labels, names, crowds)

@@ -46,24 +46,26 @@ class Annotations:
             for i, part in enumerate(boxes_per_image)
         ]
         counts = [len(part) for part in parts]
-        boxes, images = np.concatenate([np.empty((0, 4)), *parts]), np.repeat(np.arange(len(parts)), counts)
-        self.image_sizes = _sizes(image_sizes, len(parts))
+        boxes, owners = np.concatenate([np.empty((0, 4)), *parts]), np.repeat(np.arange(len(parts)), counts)
         for k in np.flatnonzero(~(abs(boxes) <= checks.LARGEST).all(axis=1))[:1]:
-            place = f"boxes_per_image[{images[k]}][{k - sum(counts[: images[k]])}]"
+            place = f"boxes_per_image[{owners[k]}][{k - sum(counts[: owners[k]])}]"
             raise ValueError(f"{place} = {boxes[k].tolist()} must be finite and within 1e9")
+        flags = None if crowds is None else _one_per_box("crowds", [np.multiply(part, 1) for part in crowds], counts)
+        self.image_sizes, self.class_names = _sizes(image_sizes, len(parts)), dict(class_names or {})
+        self._keep_usable(owners, boxes, None if labels is None else _one_per_box("labels", labels, counts), flags)
+
+    def _keep_usable(self, owners: Longs, boxes: Doubles, labels: Longs | None, crowds: ArrayLike | None) -> None:
+        """Each box has an owner, which is the index of its image."""
         if 0 < boxes.max(initial=0) < 2 and self.image_sizes.max() > 8:
             raise ValueError("the boxes look like fractions of their images, but they must be in pixels")
-
-        flags = None if crowds is None else [np.multiply(part, 1) for part in crowds]
-        crowded = np.zeros(len(boxes), bool) if flags is None else _one_per_box("crowds", flags, counts) != 0
+        crowded = np.zeros(len(boxes), bool) if crowds is None else np.asarray(crowds, bool)
         degenerate = ~crowded & (boxes[:, 2:] <= boxes[:, :2]).any(axis=1)
-        usable = ~(crowded | degenerate)
+        usable = np.flatnonzero(~(crowded | degenerate))
+        usable = usable[np.argsort(owners[usable], kind="stable")]
         kept, self._crowds, self._degenerate = (
-            np.bincount(images[which], minlength=len(parts)) for which in (usable, crowded, degenerate)
+            np.bincount(owners[which], minlength=len(self)) for which in (usable, crowded, degenerate)
         )
-        self.boxes, self.starts = boxes[usable], _starts(kept)
-        self.labels = None if labels is None else _one_per_box("labels", labels, counts)[usable]
-        self.class_names = {} if class_names is None else dict(class_names)
+        self.boxes, self.starts, self.labels = boxes[usable], _starts(kept), None if labels is None else labels[usable]
 
     @property
     def crowds(self) -> int:
@@ -90,6 +92,21 @@ class Annotations:
 
     def __repr__(self) -> str:
         return f"<Annotations: {len(self.boxes)} boxes in {len(self)} images>"
+
+
+def from_rows(
+    owners: list[int],
+    corners: list[float],
+    image_sizes: list[tuple[int, int]],
+    labels: list[int],
+    class_names: dict[int, str],
+    crowds: list[bool] | None = None,
+) -> Annotations:
+    """For the readers, which have checked each value. Flat lists take far less time than one for each image."""
+    data = Annotations.__new__(Annotations)
+    data.image_sizes, data.class_names = np.array(image_sizes, np.int64).reshape(-1, 2), class_names
+    data._keep_usable(np.array(owners, np.int64), np.reshape(corners, (-1, 4)), np.array(labels, np.int64), crowds)
+    return data
 
 
 def _starts(counts: NDArray[Any]) -> Longs:

@@ -12,7 +12,7 @@ def coordinate(name: str, value: Any) -> float:
         number = float(value)
     except (ValueError, TypeError, OverflowError):
         raise ValueError(f"{name} must be a number, got {checks.shown(value)}") from None
-    return checks.number(name, number, -checks.LARGEST)
+    return number if -1e9 <= number <= 1e9 else checks.signed(name, number)
 
 
 def side(name: str, value: Any) -> int:

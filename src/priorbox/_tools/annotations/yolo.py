@@ -6,7 +6,7 @@ from pathlib import Path
 from ..._api import checks
 from ..files import MAX_CONFIG_BYTES, read_text
 from ..photos import PHOTO_SUFFIXES, photo_size
-from .data import Annotations
+from .data import Annotations, from_rows
 from .fields import coordinate
 
 _NAME_LISTS = ("classes.txt", "labels.txt")
@@ -25,25 +25,14 @@ def holds_labels(path: Path) -> bool:
     return path.name.lower() not in _NAME_LISTS
 
 
-def _object(words: list[str], height: int, width: int) -> tuple[int, list[float]]:
+def _object(words: list[str], height: int, width: int) -> tuple[int, tuple[float, ...]]:
     if len(words) != 5:
         raise ValueError(f"expected class, cx, cy, w and h with spaces between, got {checks.shown(' '.join(words))}")
-    label = checks.integer("the class", coordinate("the class", words[0]), 0)
-    cx, cy, w, h = values = [coordinate("a coordinate", word) for word in words[1:]]
-    if max(map(abs, values)) > 2:
-        raise ValueError(f"{values} must be fractions of the image, not pixels")
-    return label, [(cx - w / 2) * width, (cy - h / 2) * height, (cx + w / 2) * width, (cy + h / 2) * height]
-
-
-def _objects(path: Path, size: tuple[int, int]) -> list[tuple[int, list[float]]]:
-    objects = []
-    for number, line in enumerate(_lines(path), 1):
-        if words := line.partition("#")[0].split():
-            try:
-                objects.append(_object(words, *size))
-            except ValueError as error:
-                raise ValueError(f"{path}: line {number}: {error}") from None
-    return objects
+    label, cx, cy, w, h = map(coordinate, ("the class", "cx", "cy", "w", "h"), words)
+    if max(cx, cy, w, h) > 2:
+        raise ValueError(f"{(cx, cy, w, h)} must be fractions of the image, not pixels")
+    box = (cx - w / 2) * width, (cy - h / 2) * height, (cx + w / 2) * width, (cy + h / 2) * height
+    return checks.integer("the class", int(label) if label.is_integer() else label, 0), box
 
 
 def _photo_sizes(paths: list[Path], root: Path, images: Path | None) -> list[tuple[int, int]]:
@@ -76,8 +65,17 @@ def _class_names(root: Path) -> dict[int, str]:
 
 def read(paths: list[Path], root: Path, image_size: tuple[int, int] | None, images: Path | None) -> Annotations:
     sizes = [image_size] * len(paths) if image_size else _photo_sizes(paths, root, images)
-    objects = [_objects(path, size) for path, size in zip(paths, sizes, strict=True)]
-    boxes, labels = [[box for _, box in image] for image in objects], [[k for k, _ in image] for image in objects]
-    data = Annotations(boxes, sizes, labels=labels, class_names=_class_names(root))
+    owners, labels, corners = [], [], list[float]()
+    for owner, path in enumerate(paths):
+        for number, line in enumerate(_lines(path), 1):
+            if words := line.partition("#")[0].split():
+                try:
+                    label, box = _object(words, *sizes[owner])
+                except ValueError as error:
+                    raise ValueError(f"{path}: line {number}: {error}") from None
+                owners.append(owner)
+                labels.append(label)
+                corners += box
+    data = from_rows(owners, corners, sizes, labels, _class_names(root))
     data.sizes_from = f"the option, {image_size[0]} x {image_size[1]} for all" if image_size else "the images"
     return data
