@@ -7,10 +7,7 @@ from ._api.coder import Coder
 from ._api.detection import Detections, decode, detect, detect_batch, nms
 from ._api.layer import Layer
 from ._api.priors import PriorBox
-from ._api.targets import Targets, encode, encode_batch, match
 from ._backend import backend, get_include
-from ._builders.ssd import from_paper, ssd
-from ._builders.stored import from_array
 
 __version__ = "0.1.0"
 
@@ -48,7 +45,10 @@ __all__ = [
 
 if TYPE_CHECKING:
     from . import frameworks
+    from ._api.targets import Targets, encode, encode_batch, match
     from ._builders.presets import preset, presets
+    from ._builders.ssd import from_paper, ssd
+    from ._builders.stored import from_array
     from ._tools.annotations import Annotations, read_annotations
     from ._tools.configs import load
     from ._tools.coverage import Coverage, coverage
@@ -58,8 +58,10 @@ if TYPE_CHECKING:
 else:
     # A service that only decodes should not wait for these to be imported.
     _ON_FIRST_USE = {
-        "preset": "._builders.presets",
-        "presets": "._builders.presets",
+        **dict.fromkeys(["Targets", "encode", "encode_batch", "match"], "._api.targets"),
+        **dict.fromkeys(["preset", "presets"], "._builders.presets"),
+        **dict.fromkeys(["ssd", "from_paper"], "._builders.ssd"),
+        "from_array": "._builders.stored",
         "load": "._tools.configs",
         **dict.fromkeys(["identify", "Identification"], "._tools.identify"),
         **dict.fromkeys(["read_annotations", "Annotations"], "._tools.annotations"),

@@ -1,6 +1,5 @@
 """The description of a model's priors."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from itertools import accumulate, pairwise
@@ -161,7 +160,7 @@ class PriorBox:
             raise IndexError(f"index {index} is outside the {self._count} priors")
         index = int(index) % self._count
         starts = [part.start for part in self.slices]
-        k = bisect_right(starts, index) - 1
+        k = sum(start <= index for start in starts) - 1
         (rows, columns), layer = self._grids[k], self._layers[k]
         if layer.order == "cell":
             cell, shape = divmod(index - starts[k], len(layer.widths))

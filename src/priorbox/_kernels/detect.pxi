@@ -128,17 +128,12 @@ cdef Status arrange_candidates(Detector* d) noexcept nogil:
     return ok() if per_class or keep_best_classes(d) else no_memory()
 
 
-cdef inline bint within_caps(const Detector* d, uint32_t prior, uint32_t label, size_t* taken) noexcept nogil:
-    """`taken` counts the candidates of each class, then those of each layer."""
+cdef inline bint within_layer_cap(const Detector* d, uint32_t prior, size_t* taken) noexcept nogil:
     cdef size_t layer = 0
-    if d.options.top_k_per_layer:
-        while prior >= d.model.layer_ends[layer]:
-            layer += 1
-        taken[d.head.classes + layer] += 1
-        if taken[d.head.classes + layer] > d.options.top_k_per_layer:
-            return False
-    taken[label] += 1
-    return not d.options.top_k or taken[label] <= d.options.top_k
+    while prior >= d.model.layer_ends[layer]:
+        layer += 1
+    taken[layer] += 1
+    return taken[layer] <= d.options.top_k_per_layer
 
 
 cdef inline void add_to_detection(
@@ -161,12 +156,13 @@ cdef inline void add_to_detection(
 
 
 cdef inline bint choose_detections(Detector* d, Kept* kept, size_t* taken, int mode) noexcept nogil:
-    """False if memory ran out."""
+    """`taken` counts the candidates of each class, then those of each layer. False if memory ran out."""
     cdef uint64_t* keys = d.candidates.keys
     cdef Py_ssize_t k, axis, gathered, done = 0, ordered = 0, total = d.candidates.count
     cdef Py_ssize_t most = min(d.options.max_detections or <size_t>total, <size_t>total)
     cdef size_t row = (5 + 2 * d.points) * sizeof(double)
     cdef bint weighted = mode == c.PRIORBOX_WEIGHTED, per_class = mode == c.PRIORBOX_PER_CLASS
+    cdef size_t class_cap = d.options.top_k or <size_t>total, layer_cap = d.options.top_k_per_layer
     cdef Frame frame = frame_for(d)
     cdef Box offsets[GATHERED]
     cdef Box boxes[GATHERED]
@@ -182,13 +178,16 @@ cdef inline bint choose_detections(Detector* d, Kept* kept, size_t* taken, int m
     memset(boxes, 0, sizeof(boxes))
     while done < total and (weighted or d.count < most):
         gathered = 0
-        while done < total and gathered < GATHERED:
-            if done == ordered:
-                ordered += sort_more(keys, keys + total, ordered, total, total if weighted else most)
+        if done == ordered:
+            ordered += sort_more(keys, keys + total, ordered, total, total if weighted else most)
+        while done < ordered and gathered < GATHERED:
             chosen[gathered] = keys[done]
             priors[gathered], labels[gathered] = prior_and_label(keys[done], low_bits, per_class)
             done += 1
-            gathered += within_caps(d, priors[gathered], labels[gathered], taken)
+            if layer_cap and not within_layer_cap(d, priors[gathered], taken + d.head.classes):
+                continue
+            taken[labels[gathered]] += 1
+            gathered += taken[labels[gathered]] <= class_cap
         for k in range(gathered):
             boxes[k] = prior_at(d.model, &d.model.centres, priors[k])
             memcpy(&offsets[k], d.head.offsets + d.head.columns * priors[k], sizeof(Box))

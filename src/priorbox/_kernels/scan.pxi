@@ -65,9 +65,6 @@ cdef inline Status scan_flat(
                 copied[k] = scores[start + k] if 0 <= start + k < total else -INFINITY if sigmoid else 0
             chunk = copied
         else:
-            while start <= total - 2 * CHUNK and not raise_flags(scores + start, limits + phase, sigmoid, flags):
-                start += CHUNK
-                phase += turn - period if phase >= period - turn else turn
             chunk = scores + start
         if raise_flags(chunk, limits + phase, sigmoid, flags):
             if not room_for(found, CHUNK):

@@ -40,7 +40,9 @@ def read_annotations(path: FilePath, *, image_size: Size | None = None, images: 
     xml = [file for file in files if file.suffix.lower() == ".xml"]
     text = [file for file in files if file.suffix.lower() == ".txt" and yolo.holds_labels(file)]
     if xml and text:
-        raise ValueError(f"{path} holds both Pascal VOC and YOLO files, such as {xml[0]} and {text[0]}; part them")
+        raise ValueError(
+            f"{path} holds both Pascal VOC and YOLO files, such as {xml[0]} and {text[0]}; name the folder of one kind"
+        )
     if text:
         if image_size is not None and images is not None:
             raise ValueError("give either image_size or images, not both")
