@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from priorbox import _backend
 from priorbox._cli import main
+from priorbox._variants import VARIANTS
 
 settings.register_profile(
     "seeded",
@@ -18,11 +19,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.fixture(params=["python", "baseline", "avx2"])
+@pytest.fixture(params=["python", *VARIANTS])
 def backend(request, monkeypatch):
     """Runs a test on each set of kernels. Missing compiled ones fail it; `-k python` leaves them out."""
-    if request.param == "avx2" and not _backend.load("baseline").has_avx2():
-        pytest.skip("this CPU has no AVX2")
+    if request.param in VARIANTS and VARIANTS[request.param].level > _backend.load("baseline").cpu_level():
+        pytest.skip(f"this CPU cannot run {request.param}")
     monkeypatch.setattr(_backend, "kernels", _backend.load(request.param))
     return request.param
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import priorbox
 
-FORMATS = ["cxcywh", "xyxy", "xywh", "yxyx"]
+FORMATS = ["cxcywh", "xyxy", "xywh", "yxyx", "cycxhw"]
 CLIPS = [None, "center_size", "size", "corners"]
 
 VOC_CFG = {

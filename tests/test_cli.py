@@ -9,7 +9,7 @@ import pytest
 from helpers import VOC_CFG, assert_same_bits
 
 import priorbox
-from priorbox._tools import export
+from priorbox._io import export
 
 READERS = {
     "npy": np.load,
@@ -95,4 +95,4 @@ def test_import_needs_only_numpy():
     assert "priorbox" in imported
     packages = {name.partition(".")[0] for name in imported if "cython" not in name}
     assert packages - sys.stdlib_module_names <= {"numpy", "priorbox"}
-    assert "priorbox._tools" not in imported
+    assert "priorbox._io" not in imported

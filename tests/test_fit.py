@@ -8,7 +8,7 @@ import pytest
 from helpers import VOC_CFG, random_boxes
 
 import priorbox
-from priorbox._tools import fit as search
+from priorbox._analysis import fit_grid as search
 
 LABELS = Path(__file__).parent.parent / "examples" / "data" / "labels.json"
 

@@ -1,13 +1,14 @@
-"""Default boxes (priors, anchors) for SSD-style detectors."""
+"""Default boxes (priors, anchors) for one-stage detectors, with their training targets and their decoding."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._api.coder import Coder
-from ._api.detection import Detections, decode, detect, detect_batch, nms
 from ._api.layer import Layer
-from ._api.priors import PriorBox
-from ._backend import backend, get_include
+from ._api.outputs import Outputs
+from ._api.priors import Location, PriorBox
+from ._backend import backend, backend_reason, get_cmake_dir, get_include
+from ._table import Format
 
 __version__ = "0.1.0"
 
@@ -15,22 +16,37 @@ __all__ = [
     "Annotations",
     "Coder",
     "Coverage",
+    "DetectOptions",
     "Detections",
+    "Format",
+    "Group",
     "Identification",
+    "ImageOptions",
     "Layer",
+    "Location",
+    "MatchOptions",
+    "Outputs",
+    "Postprocessor",
     "PriorBox",
+    "Quantized",
+    "SparseTargets",
     "Targets",
     "backend",
+    "backend_reason",
+    "config_snippet",
     "coverage",
     "decode",
     "detect",
     "detect_batch",
     "encode",
     "encode_batch",
+    "export_header",
     "fit",
+    "flatten",
     "frameworks",
     "from_array",
     "from_paper",
+    "get_cmake_dir",
     "get_include",
     "identify",
     "load",
@@ -38,45 +54,75 @@ __all__ = [
     "nms",
     "plot",
     "preset",
+    "preset_credit",
     "presets",
     "read_annotations",
+    "read_photo",
+    "save",
+    "save_boxes",
+    "save_plot",
     "ssd",
 ]
 
 if TYPE_CHECKING:
     from . import frameworks
-    from ._api.targets import Targets, encode, encode_batch, match
-    from ._builders.presets import preset, presets
+    from ._analysis.coverage import Coverage, Group, coverage
+    from ._analysis.fit import fit
+    from ._analysis.identify import Identification, identify
+    from ._analysis.plots import plot, save_plot
+    from ._analysis.snippets import config_snippet
+    from ._api.detection import decode, detect, detect_batch
+    from ._api.detections import Detections
+    from ._api.maps import flatten
+    from ._api.options import DetectOptions, MatchOptions
+    from ._api.postprocessor import Postprocessor
+    from ._api.quantized import Quantized
+    from ._api.suppression import nms
+    from ._api.targets import SparseTargets, Targets
+    from ._api.training import ImageOptions, encode, encode_batch, match
     from ._builders.ssd import from_paper, ssd
     from ._builders.stored import from_array
-    from ._tools.annotations import Annotations, read_annotations
-    from ._tools.configs import load
-    from ._tools.coverage import Coverage, coverage
-    from ._tools.fit import fit
-    from ._tools.identify import Identification, identify
-    from ._tools.plots import plot
+    from ._io.annotations import Annotations, read_annotations
+    from ._io.c_header import export_header
+    from ._io.configs import load
+    from ._io.export import save, save_boxes
+    from ._io.photos import read_photo
+    from ._presets import preset, preset_credit, presets
 else:
-    # A service that only decodes should not wait for these to be imported.
+    # A program should not wait for the parts that it does not use.
     _ON_FIRST_USE = {
-        **dict.fromkeys(["Targets", "encode", "encode_batch", "match"], "._api.targets"),
-        **dict.fromkeys(["preset", "presets"], "._builders.presets"),
-        **dict.fromkeys(["ssd", "from_paper"], "._builders.ssd"),
-        "from_array": "._builders.stored",
-        "load": "._tools.configs",
-        **dict.fromkeys(["identify", "Identification"], "._tools.identify"),
-        **dict.fromkeys(["read_annotations", "Annotations"], "._tools.annotations"),
-        **dict.fromkeys(["coverage", "Coverage"], "._tools.coverage"),
-        "fit": "._tools.fit",
-        "plot": "._tools.plots",
+        "._analysis.coverage": ["Coverage", "Group", "coverage"],
+        "._analysis.fit": ["fit"],
+        "._analysis.identify": ["Identification", "identify"],
+        "._analysis.plots": ["plot", "save_plot"],
+        "._analysis.snippets": ["config_snippet"],
+        "._api.detection": ["decode", "detect", "detect_batch"],
+        "._api.detections": ["Detections"],
+        "._api.maps": ["flatten"],
+        "._api.options": ["DetectOptions", "MatchOptions"],
+        "._api.postprocessor": ["Postprocessor"],
+        "._api.quantized": ["Quantized"],
+        "._api.suppression": ["nms"],
+        "._api.targets": ["SparseTargets", "Targets"],
+        "._api.training": ["ImageOptions", "encode", "encode_batch", "match"],
+        "._builders.ssd": ["from_paper", "ssd"],
+        "._builders.stored": ["from_array"],
+        "._io.annotations": ["Annotations", "read_annotations"],
+        "._io.c_header": ["export_header"],
+        "._io.configs": ["load"],
+        "._io.export": ["save", "save_boxes"],
+        "._io.photos": ["read_photo"],
+        "._presets": ["preset", "preset_credit", "presets"],
     }
 
     def __getattr__(name: str) -> object:
         if name == "frameworks":
             return import_module(".frameworks", __name__)
-        if name not in _ON_FIRST_USE:
-            raise AttributeError(f"module 'priorbox' has no attribute {name!r}")
-        value = globals()[name] = getattr(import_module(_ON_FIRST_USE[name], __name__), name)
-        return value
+        for module, names in _ON_FIRST_USE.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(module, __name__), name)
+                return value
+        raise AttributeError(f"module 'priorbox' has no attribute {name!r}")
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]

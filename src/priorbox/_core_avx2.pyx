@@ -1,3 +1,3 @@
-"""The same kernels, which setup.py builds with AVX2 switched on."""
+"""The same kernels, which setup.py builds with the flags of `_variants.py`."""
 
 include "_core.pyx"

@@ -1,26 +1,40 @@
 """Arrays as the kernels need them. Inputs are converted if they must be; outputs are never copied."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy import ndarray  # NumPy defines __getattr__, which makes each `np.name` slow in a hot path.
 from numpy.typing import NDArray
 
-from .. import _backend
-from .._table import Floats, Longs
+from .._table import MAX_ITEMS, Floats, Longs
 
-FLOAT32, INT32, INT64 = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64)
-MAX_ITEMS = 2**30  # Boxes or scores of one image. Kernels number them in 32 bits.
+FLOAT32, INT32, INT64, BOOL = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.bool_)
+
+
+def is_on_device(value: Any) -> bool:
+    """Whether it is an array of PyTorch, JAX or CuPy that lies outside the host's memory."""
+    device = getattr(value, "device", None)
+    kind = getattr(device, "type", None) or getattr(device, "platform", None)
+    return kind != "cpu" if kind else hasattr(value, "__cuda_array_interface__")
+
+
+def to_host(value: Any) -> NDArray[Any]:
+    if hasattr(value, "detach"):  # NumPy takes neither gradients nor bfloat16.
+        value = value.detach().cpu()
+        value = value.float() if "bfloat16" in str(value.dtype) else value
+    elif hasattr(value, "get") and is_on_device(value):  # CuPy copies only when asked.
+        value = value.get()
+    array = np.asarray(value)
+    return array.astype(FLOAT32) if array.dtype.kind == "V" and array.dtype.name == "bfloat16" else array
 
 
 def real(name: str, value: Any) -> NDArray[Any]:
-    """An array of real numbers from a list, an array or a CPU tensor."""
+    """An array of real numbers from a list, an array or a tensor."""
     try:
-        if hasattr(value, "detach"):  # NumPy takes neither gradients nor bfloat16.
-            value = value.detach().float() if "bfloat16" in str(value.dtype) else value.detach()
-        array = np.asarray(value)
+        array = to_host(value)
     except (TypeError, ValueError, RuntimeError) as error:
-        raise ValueError(f"{name} must be a regular array of numbers on the CPU: {error}") from None
+        raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
     if array.dtype.kind not in "fiu":
         raise TypeError(f"{name} must hold real numbers, got {array.dtype}")
     return array
@@ -33,10 +47,6 @@ def floats(name: str, value: Any) -> Floats:
     array = real(name, value)
     if array.dtype is FLOAT32 and (flags := array.flags).c_contiguous and flags.aligned:
         return array
-    if array.dtype == np.float16 and array.flags.c_contiguous and array.flags.aligned:
-        wide = np.empty(array.shape, FLOAT32)
-        _backend.kernels.widen(array, wide)
-        return wide
     with np.errstate(over="ignore"):  # What overflows becomes infinite, and is then refused by its index.
         return np.array(array, FLOAT32, order="C")
 
@@ -53,16 +63,6 @@ def integers(name: str, value: Any, count: int) -> Longs:
     return np.array(array, INT64)
 
 
-def keypoint_count(name: str, array: NDArray[Any], rows: tuple[int, ...]) -> int:
-    """K, for an array of shape (*rows, K, 2) or (*rows, 2K)."""
-    rest = array.shape[len(rows) :]
-    if array.shape[: len(rows)] == rows and (rest[1:] == (2,) or (len(rest) == 1 and rest[0] % 2 == 0)):
-        count: int = rest[0] if len(rest) == 2 else rest[0] // 2
-        return count
-    lead = ", ".join(map(str, rows))
-    raise ValueError(f"{name} must have shape ({lead}, K, 2) or ({lead}, 2K), got {array.shape}")
-
-
 def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
     if array.ndim == 2 and array.shape[1] == 4:
         if len(array) > MAX_ITEMS:
@@ -71,6 +71,18 @@ def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
     if array.shape == (0,):
         return array.reshape(0, 4)
     raise ValueError(f"{name} must have shape (count, 4), got {array.shape}")
+
+
+def corners(name: str, value: Any, convert: Callable[[str, Any], NDArray[Any]] = floats) -> NDArray[Any]:
+    """(count, 4) boxes as xyxy. torchvision's `BoundingBoxes` say what their format is."""
+    rows = box_rows(name, convert(name, value))
+    format = "XYXY" if type(value) is ndarray else getattr(getattr(value, "format", None), "name", "XYXY")
+    if format == "XYXY":
+        return rows
+    if format not in ("XYWH", "CXCYWH"):
+        raise ValueError(f"{name} has the format {format}, but boxes must be axis-aligned")
+    first = rows[:, :2] - rows[:, 2:] / 2 if format == "CXCYWH" else rows[:, :2]
+    return np.hstack([first, first + rows[:, 2:]])
 
 
 def spelt(box: Floats) -> str:

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._table import LARGEST, MAX_LAYERS, MAX_PRIORS, SMALLEST
+
 T = TypeVar("T")
 
-MAX_PRIORS = 2**28  # Also the longest side of an image or a grid. 4 GiB of boxes, indexed by int32.
-MAX_LIST = 256  # Layers of a model, and sizes or ratios of a layer.
-# Between these, every area and quotient that the kernels form stays within float32.
-SMALLEST, LARGEST = 1e-9, 1e9
+MAX_LIST = MAX_LAYERS  # Layers of a model, and sizes or ratios of a layer.
+FINITE = f"finite and within {LARGEST:g}"
 
 shown = reprlib.repr  # A value may come from a file, and be of any length.
 
@@ -124,17 +124,40 @@ def within(place: object) -> Iterator[None]:
         raise ValueError(f"{place}: the nesting is too deep") from None
 
 
+def _is_immutable(value: object) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_immutable, value))
+    return value is None or isinstance(value, (int, float, str, np.number, np.bool_))
+
+
 def remembered(check: Callable[..., T]) -> Callable[..., T]:
     """Loops pass the same options every time, and checking them would take longer than some kernels."""
-    cached = lru_cache(maxsize=64, typed=True)(check)
 
-    def call(*values: Any) -> T:
+    @lru_cache(maxsize=256, typed=True)
+    def cached(*values: Any, **options: Any) -> T:
+        if not _is_immutable((*values, *options.values())):  # A tensor has a hash, and can still be refilled.
+            raise TypeError
+        return check(*values, **options)
+
+    def call(*values: Any, **options: Any) -> T:
         try:
-            return cached(*values)
-        except TypeError:  # Something unhashable, for the check to name.
-            return check(*values)
+            return cached(*values, **options)
+        except TypeError:
+            pass
+        return check(*values, **options)
 
     return call
+
+
+def plain(value: Any) -> Any:
+    """A copy made of JSON's types."""
+    if value is None or type(value) in (float, int, bool, str):
+        return value
+    if isinstance(value, (list, tuple, range)):
+        return [entry if type(entry) is float else plain(entry) for entry in value]
+    if hasattr(value, "items"):
+        return {key: plain(entry) for key, entry in value.items()}
+    return value.tolist() if hasattr(value, "tolist") else float(value)
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:

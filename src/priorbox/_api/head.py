@@ -1,89 +1,178 @@
-"""A model's outputs, checked against the priors."""
+"""A model's outputs, checked against the priors and turned into what the kernels read."""
 
-from functools import lru_cache
-from typing import Any
+from collections.abc import Sequence
+from math import prod
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
+from numpy import ndarray
 
-from .._table import Floats
-from . import arrays
-from .priors import PriorBox
+from .. import _backend
+from .._layout import Layout, Placement
+from .._table import MAX_ITEMS, PARTS
+from . import checks
+from .arrays import FLOAT32
+from .axes import ROW_FORMS, Found, Images, Misfit, Shape, find_joined, find_levels
+from .outputs import LAYOUTS, Columns, Outputs
+from .priors import PriorBox, cache_of, usage_of
+from .quantized import OnDevice, Quantized, array_of, stored, with_array
 
-_LONGEST_SIDE_TRIED = 4096
-_USUAL_RATIOS = (1, 4 / 3, 3 / 4, 16 / 9, 9 / 16, 3 / 2, 2 / 3)
+if TYPE_CHECKING:
+    from .._fallback import Reading
 
-
-@lru_cache(maxsize=16)
-def _size_that_fits(priors: PriorBox, rows: int) -> tuple[int, int] | None:
-    """Many sizes can give one count. This prefers the priors' own proportions, then a camera's."""
-    sides = sorted(range(1, _LONGEST_SIDE_TRIED + 1), key=lambda side: -(side & -side))  # The roundest first.
-    grids = np.array([[layer.grid((side, side)) for layer in priors.layers] for side in sides]).clip(0)
-    (heights, first_h), (widths, first_w) = (np.unique(grids[..., k], axis=0, return_index=True) for k in (0, 1))
-    fits = []
-    for cells, h in zip(heights * priors.per_cell, first_h, strict=True):
-        if cells.all():
-            fits += [(sides[h], sides[w]) for w in first_w[(widths @ cells == rows) & widths.all(axis=1)]]
-    own = priors.image_size[1] / priors.image_size[0]
-
-    def oddness(size: tuple[int, int]) -> tuple[bool, float]:
-        gaps = abs(np.log(np.array([own, *_USUAL_RATIOS]) * size[0] / size[1]))
-        return gaps.min() > 0.02, gaps[0]
-
-    return min(fits, key=oddness, default=None)
+MOST_REMEMBERED = 128  # Sets of shapes. Batches of every size make many.
 
 
-def _wrong_rows(priors: PriorBox, name: str, shape: tuple[int, ...]) -> ValueError:
-    height, width = priors.image_size
-    per_layer = " + ".join(str(part.stop - part.start) for part in priors.slices)
-    words = (
-        f"{name} has {shape[-2]} rows, but there are {len(priors)} priors at {height} x {width} ({per_layer} by layer)"
-    )
-    if shape[-1] == len(priors):
-        return ValueError(f"{words}; its shape is {shape}, so swap its last two axes")
-    if shape[-2] == 1 and shape[-1] % len(priors) == 0:
-        return ValueError(f"{words}; its shape is {shape}, so reshape it to one row for each prior")
-    if all(layer.stride for layer in priors.layers) and (size := _size_that_fits(priors, shape[-2])):
-        return ValueError(f"{words}; an input of {size[0]} x {size[1]} would fit: priors.resize({size})")
-    return ValueError(f"{words}; check the input size, the feature maps and the priors per cell")
+class Head(NamedTuple):
+    """All that follows from the shapes of a model's outputs."""
+
+    layout: Layout
+    reading: "Reading"
+    classes: int
+    has_image_axis: bool
 
 
-def offset_rows(priors: PriorBox, offsets: Any) -> Floats:
-    """(..., N, 4), or (..., N, 4 + 2K) with keypoints."""
-    array = arrays.floats("offsets", offsets)
-    shape = array.shape
-    if len(shape) >= 2 and shape[-2] != priors._count:
-        raise _wrong_rows(priors, "offsets", shape)
-    if len(shape) < 2 or shape[-1] < 4 or shape[-1] % 2:
-        raise ValueError(f"offsets must have one row for each prior, of 4 columns and 2 per keypoint, got {shape}")
-    return array
+def _widths(priors: PriorBox, name: str, columns: Columns, total: int, export: Outputs) -> list[int]:
+    offsets = 4 if export.decoded else 4 * (priors.coder.bins or 1)
+    own = {"offsets": offsets, "objectness": 1}
+    widths = [count or own.get(part, 0) for part, count in columns]
+    rest, per_point = total - sum(widths), 2 + priors.coder.visibility
+    filled = [width or rest for width in widths]
+    held = dict(zip((part for part, _ in columns), filled, strict=True))
+    sound = held.get("offsets", offsets) == offsets and held.get("objectness", 1) == 1 and held.get("scores", 1) > 0
+    if rest < 0 or sum(filled) != total or not sound or held.get("keypoints", 0) % per_point:
+        open_ended = {"keypoints": f"{per_point} for each keypoint", "scores": "one for each class"}
+        expected = [
+            f"{width} column{'s' * (width > 1)} of {part}" if width else open_ended.get(part, f"any {part}")
+            for (part, _), width in zip(columns, widths, strict=True)
+        ]
+        raise Misfit(f"{name} must have {', then '.join(expected)}, but has {total} in all")
+    return filled
 
 
-def score_rows(priors: PriorBox, scores: Any, images: int, softmax: bool) -> Floats:
-    """(images, N, classes). One image needs no first axis, and one class no last."""
-    array, count = arrays.floats("scores", scores), priors._count
-    shape = given = array.shape
-    if len(given) == 1 or given == (images, count) != (1, 1):
-        shape += (1,)
-    if len(shape) == 2:
-        shape = (1, *shape)
-    if len(shape) == 3 and shape[1] != count:
-        raise _wrong_rows(priors, "scores", shape if len(given) == 1 else given)
-    if len(shape) != 3 or shape[0] != images or not shape[2]:
-        raise ValueError(f"scores must have shape ({images}, {count}, classes) to go with offsets, got {given}")
-    classes, background = shape[2], priors._coder.background
-    if count * classes > arrays.MAX_ITEMS:
-        raise ValueError(f"scores has {count * classes:,} values for one image, above the limit of 2^30")
-    if background is not None and (background >= classes or classes == 1):
+def _check_background(priors: PriorBox, classes: int, export: Outputs) -> None:
+    background = priors.coder.background
+    if background is None:
+        return
+    words = f"scores has {classes} column(s), but the coder's background is column {background}"
+    advice = "priors.replace(coder=priors.coder.replace(background={}))".format
+    if background and classes > 1 and (background >= classes or (export.background_last and background != classes - 1)):
+        raise ValueError(f"{words}; for a head that has it last, use {advice(classes - 1)}")
+    if classes == 1:
+        raise ValueError(f"{words}; for a head without one, use {advice(None)}")
+
+
+def lay_out(priors: PriorBox, export: Outputs, tensors: Sequence[tuple[str, Columns, Found]]) -> Layout:
+    """`tensors` has each one's name, what its columns hold and where its rows lie."""
+    parts: dict[str, tuple[Placement, ...]] = {}
+    first_name, _, first = tensors[0]
+    for name, columns, found in tensors:
+        if found.images != first.images:
+            raise Misfit(f"{name} must have shape ({first.images}, ...) to go with {first_name}, not {found.images}")
+        start = 0
+        for (part, _), width in zip(columns, _widths(priors, name, columns, found.columns, export), strict=True):
+            if width and part in parts:
+                raise ValueError(f"offsets has columns after the box and so holds keypoints; leave {part}= out")
+            if width and part in PARTS:
+                parts[part] = tuple(p._replace(first_column=start, columns=width) for p in found.placements)
+            start += width
+    layout = Layout(parts, first.images, export.decoded, export.normalized, export.offsets_activated)
+    if len(priors) * layout.columns("scores") > MAX_ITEMS:
         raise ValueError(
-            f"scores has {classes} column(s), but the coder's background is column {background}; "
-            "for a head without one, use priors.replace(coder=Coder(..., background=None))"
+            f"scores has {len(priors) * layout.columns('scores'):,} values an image, above the limit of 2^30"
         )
-    if softmax and classes == 1:
-        raise ValueError("activation='softmax' of one column is always 1; such a head needs 'sigmoid'")
-    return array.reshape(shape)
+    return layout
 
 
-def keypoint_rows(keypoints: Any, rows: tuple[int, ...]) -> Floats:
-    """(*rows, K, 2)"""
-    array = arrays.floats("keypoints", keypoints)
-    return array.reshape(*rows, arrays.keypoint_count("keypoints", array, rows), 2)
+def head_of(priors: PriorBox, export: Outputs, layout: Layout, has_image_axis: bool = True) -> Head:
+    if "scores" in layout.parts:
+        _check_background(priors, layout.columns("scores"), export)
+    return Head(layout, _backend.kernels.Reading(layout), layout.columns("scores"), has_image_axis)
+
+
+def habits_of(priors: PriorBox, layout: Any) -> Outputs:
+    """What holds for all of a model's exports holds for its parts when they are given by name, too."""
+    exports = usage_of(priors).exports.values()
+    return Outputs(
+        ["offsets", "scores"],
+        layout=checks.choice("layout", layout, LAYOUTS),
+        channels="column" if exports and all(export.channels == "column" for export in exports) else "shape",
+        background_last=any(export.background_last for export in exports),
+    )
+
+
+def is_maps(priors: PriorBox, value: Any) -> bool:
+    """A list of arrays is one for each layer, unless they all have a row for every prior, as images do."""
+    if not (
+        isinstance(value, (list, tuple)) and value and all(hasattr(v, "shape") or type(v) is Quantized for v in value)
+    ):
+        return False
+    shapes = {tuple(getattr(entry, "array", entry).shape) for entry in value}
+    if len(shapes) > 1 or len(value) == len(priors.layers) == 1:
+        return True
+    shape = shapes.pop()
+    return len(shape) > 1 and len(priors) not in shape[:2]
+
+
+def _joined(name: str, value: Any, rows: int, rank: int | None) -> Any:
+    """One array as (images, rows, columns) or with fewer axes. `rank` is that of the offsets."""
+    output = stored(name, value)
+    array = array_of(output)
+    if name == "keypoints" and rank and array.ndim == rank + 1 and array.shape[-1] in (2, 3):
+        array = array.reshape(*array.shape[:-2], array.shape[-2] * array.shape[-1])
+    if array.ndim > 3 and array.shape[-2] == rows:
+        array = array.reshape(prod(array.shape[:-2]), *array.shape[-2:])
+    return with_array(output, array)
+
+
+def _work_out(
+    priors: PriorBox, groups: tuple[tuple[str, bool, tuple[Shape, ...]], ...], layout: Any, images: Images
+) -> Head:
+    export, tensors, first = habits_of(priors, layout), [], 0
+    given = [name for name, _, _ in groups]
+    if "scores" in given and "objectness" not in given and priors.coder.objectness:
+        raise ValueError("this head's scores go with an objectness; pass objectness=, or its outputs to Postprocessor")
+    for name, listed, shapes in groups:
+        if listed or (len(priors.layers) == 1 and len(shapes[0]) > 3):
+            found = find_levels(priors, name, shapes, range(first, first + len(shapes)), export, images)
+        else:
+            found = find_joined(priors, name, shapes[0], first, export, images, ROW_FORMS)
+        # `detect` takes what follows a box as its keypoints, and `decode` passes it over.
+        after_box = (("keypoints" if "scores" in given else "unused", None),) * (name == "offsets")
+        tensors.append((name, ((name, None), *after_box), found))
+        first += len(shapes)
+    return head_of(priors, export, lay_out(priors, export, tensors), tensors[0][2].has_image_axis)
+
+
+def named_parts(
+    priors: PriorBox, layout: Any, images: Images, shortcut: object, **parts: Any
+) -> tuple[Head, list[Any], bool]:
+    """The head of parts that are given by name, its arrays, and whether any of them is on a device.
+
+    If the arrays are the parts themselves, the head is also remembered under any `shortcut`.
+    """
+    cache, groups, arrays, rank = cache_of(priors), [], [], None
+    for name, value in parts.items():
+        if type(value) is ndarray and value.dtype is FLOAT32 and value.ndim < 4 and name != "keypoints":
+            listed, outputs = False, [value]
+        elif value is None and name in ("objectness", "keypoints"):
+            continue
+        elif listed := is_maps(priors, value):
+            outputs = [stored(f"{name}[{k}]", level) for k, level in enumerate(value)]
+        else:
+            outputs = [_joined(name, value, len(priors), rank)]
+        rank = rank or (3 if listed else getattr(getattr(value, "array", value), "ndim", array_of(outputs[0]).ndim))
+        groups.append((name, listed, tuple([tuple(array_of(output).shape) for output in outputs])))
+        arrays += outputs
+    key = tuple(groups), layout if isinstance(layout, str | None) else "?", images
+    head = cache.get(key)
+    if head is None:
+        head = _work_out(priors, key[0], layout, images)
+        if len(cache) < MOST_REMEMBERED:
+            cache[key] = head
+    if (
+        shortcut
+        and len(cache) < MOST_REMEMBERED
+        and all(array is parts[group[0]] for array, group in zip(arrays, groups, strict=True))
+    ):
+        cache[shortcut] = head
+    return head, arrays, OnDevice in map(type, arrays)

@@ -1,21 +1,19 @@
 """One feature map's priors, as rules that hold at any image size."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from math import ceil
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._table import CLIPS, Block, Clip, Doubles
+from .._table import CLIPS, LARGEST, MAX_PRIORS, SMALLEST, UNITS, Clip, Doubles, StepRule, Units
 from . import arrays, checks
 
 Size = int | Sequence[int]
 Lengths = float | Sequence[float]
-Units = Literal["pixels", "image", "shorter", "step"]
 Order = Literal["cell", "shape"]
-StepRule = Literal["fit", "floor"]
 
 # A step written as 300 / 38 must give 38 cells, though the division comes back a rounding error too high.
 _JUST_UNDER_ONE = 1 - 1e-12
@@ -90,11 +88,16 @@ class Layer:
             step=checks.choice("step", step, _STEPS) if isinstance(step, str) else checks.lengths("step", step),
             offset_x=columns[2] if checks.is_list(offset_x) else columns[2][0],
             offset_y=columns[3] if checks.is_list(offset_y) else columns[3][0],
-            units=checks.choice("units", units, _UNITS),
+            units=checks.choice("units", units, UNITS),
             clip=checks.choice("clip", clip, CLIPS),
             order=checks.choice("order", order, _ORDERS),
             _shapes=shapes,
         )
+
+    @property
+    def shape_table(self) -> Doubles:
+        """A read-only (shapes, 4) array of width, height, offset_x and offset_y."""
+        return self._shapes
 
     def grid(self, image_size: tuple[int, int]) -> tuple[int, int]:
         """(rows, columns) for an image of (height, width)."""
@@ -115,49 +118,32 @@ class Layer:
 
     def pixel_shapes(self, image_size: tuple[int, int]) -> Doubles:
         """A (shapes, 2) array of width and height in pixels, before clipping."""
-        scale_y, scale_x = self._pixels_per_unit(image_size)
+        scale_y, scale_x = self.pixels_per_unit(image_size)
         return self._shapes[:, :2] * (scale_x, scale_y)
 
-    def _pixels_per_unit(self, image_size: tuple[int, int]) -> tuple[float, float]:
+    def pixels_per_unit(self, image_size: tuple[int, int]) -> tuple[float, float]:
+        """What a (height, width) of 1 in `units` measures in pixels."""
         if self.units == "pixels":
             return 1, 1
         if self.units == "shorter":
             return min(image_size), min(image_size)
         return image_size if self.units == "image" else self.pixel_step(image_size)
 
-    def _blocks(self, image_size: tuple[int, int], grid: tuple[int, int]) -> list[Block]:
-        step_y, step_x = self.pixel_step(image_size)
-        if self.units == "image":  # Fractions stay fractions, so that stored priors come back bit for bit.
-            axes = (*grid, step_y / image_size[0], step_x / image_size[1], 1.0, 1.0, 1.0, 1.0)
-        else:
-            axes = (*grid, step_y, step_x, *self._pixels_per_unit(image_size), *image_size)
-        clip = CLIPS.index(self.clip)
-        if self.order == "cell":
-            return [(*axes, clip, self._shapes)]
-        return [(*axes, clip, shape) for shape in self._shapes[:, None]]
 
-    def _with_grid(self, image_size: tuple[int, int], grid: tuple[int, int]) -> "Layer":
-        """A grid that contradicts the stride shows that the stride is not this network's rule."""
-        return self if self.grid(image_size) == grid else replace(self, feature_map=grid, stride=None, margin=(0, 0))
-
-    def _arguments(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-
-_STEPS, _UNITS, _ORDERS = get_args(StepRule), get_args(Units), get_args(Order)
-_LOWEST = np.array([checks.SMALLEST, checks.SMALLEST, -checks.LARGEST, -checks.LARGEST])
+_STEPS, _ORDERS = get_args(StepRule), get_args(Order)
+_LOWEST = np.array([SMALLEST, SMALLEST, -LARGEST, -LARGEST])
 
 
 def _shape_table(**columns: ArrayLike) -> Doubles:
     given = {name: arrays.real(name, values) for name, values in columns.items()}
-    if given["widths"].ndim != 1 or not 1 <= given["widths"].size <= checks.MAX_PRIORS:
+    if given["widths"].ndim != 1 or not 1 <= given["widths"].size <= MAX_PRIORS:
         raise ValueError(f"widths must be a list of 1 to 2^28 numbers, got shape {given['widths'].shape}")
     table = np.empty((len(given["widths"]), 4))
     for k, (name, values) in enumerate(given.items()):
         if values.shape != (len(table),) and (values.ndim or name == "heights"):
             raise ValueError(f"{name} must have {len(table)} entries like widths, got shape {values.shape}")
         table[:, k] = values
-    valid = (table >= _LOWEST) & (table <= checks.LARGEST)
+    valid = (table >= _LOWEST) & (table <= LARGEST)
     if not valid.all():
         shape, k = np.argwhere(~valid)[0]
         checks.number(f"{list(given)[k]}[{shape}]", float(table[shape, k]), _LOWEST[k])

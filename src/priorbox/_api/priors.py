@@ -1,7 +1,10 @@
-"""The description of a model's priors."""
+"""The description of a model's priors.
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+The functions after the class are its interface to the rest of the package. Nothing else uses its private members.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,16 +12,22 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import _backend
-from .._table import FORMATS, Block, Floats, Format
+from .._table import FORMATS, MAX_PRIORS, Floats, Format
 from . import checks
 from .arrays import FLOAT32, output
+from .checks import plain
 from .coder import Coder
+from .grids import check_new_grids
 from .layer import Layer, Size
+from .outputs import Outputs
+from .usage import NO_USAGE, Recipe, Usage
 
 if TYPE_CHECKING:
-    from .._fallback import Grid, Plan
+    from .._fallback import Generator, Planned
 
-FILE_VERSION = 1
+FILE_VERSION = 2
+_SSD_CODER = Coder()
+_LAYER_FIELDS = [field.name for field in fields(Layer)]
 
 
 class Location(NamedTuple):
@@ -28,28 +37,23 @@ class Location(NamedTuple):
     shape: int
 
 
-class Recipe(NamedTuple):
-    """The call that made some priors, less the image size and the grids."""
-
-    builder: "Callable[..., PriorBox]"
-    parameters: dict[str, Any]
-    tunable: tuple[str, ...]  # The parameters that `fit` may change.
-    sized: bool  # The layers hold for one image size only, so `resize` calls the builder again.
-    coder: Coder  # The builder's own. Unless the user has replaced it, it too follows the size.
-
-
 class PriorBox:
     """A model's priors: immutable, hashable and picklable. It holds no boxes; `generate` makes them.
 
-    image_size: the network's input as (height, width), or one int for a square.
-    layers: in the order of the model's output.
-    format, normalized: the default box format and unit (fractions of the image, or pixels).
-    coder: how the model's head is read; by default SSD's.
+    Args:
+        image_size: the network's input as (height, width), or one int for a square.
+        layers: in the order of the model's output.
+        format: the default box format.
+        normalized: the default unit: fractions of the image, or pixels.
+        coder: how the model's head is read; by default SSD's.
+        detect_options: the model's own options for detecting, and its `letterbox`.
+        match_options: its own options for matching.
+        exports: the ways in which its outputs come, by name. These last three are no part of equality.
     """
 
     __slots__ = (
-        "_cache", "_coder", "_count", "_format", "_grids", "_layers", "_normalized", "_own_grid", "_recipe", "_shape",
-        "_size",
+        "_cache", "_coder", "_count", "_format", "_generator", "_grids", "_layers", "_normalized", "_recipe", "_shape",
+        "_size", "_usage",
     )  # fmt: skip
 
     def __init__(
@@ -60,14 +64,16 @@ class PriorBox:
         format: Format = "cxcywh",
         normalized: bool = True,
         coder: Coder | None = None,
+        detect_options: Mapping[str, Any] | None = None,
+        match_options: Mapping[str, Any] | None = None,
+        exports: Mapping[str, Outputs] | None = None,
     ) -> None:
-        if not isinstance(coder, Coder | None):
-            raise TypeError(f"coder must be a Coder, got {checks.shown(coder)}")
         self._format = checks.choice("format", format, FORMATS)
         self._normalized = checks.flag("normalized", normalized)
-        self._coder = coder or Coder()
         self._recipe: Recipe | None = None
+        self._usage = NO_USAGE.changed(detect_options, match_options, exports)
         self._lay_out(checks.size("image_size", image_size), tuple(checks.each("layers", layers, _layer, least=1)))
+        self._coder = _SSD_CODER if coder is None else _coder(coder, len(self._layers))
 
     def _lay_out(self, size: tuple[int, int], layers: tuple[Layer, ...]) -> None:
         grids: list[tuple[int, int]] = []
@@ -78,34 +84,27 @@ class PriorBox:
                 raise ValueError(f"image_size {size} is too small for layer {len(grids)}")
             grids.append((rows, columns))
             count += rows * columns * len(layer.widths)
-        if count > checks.MAX_PRIORS:
+        if count > MAX_PRIORS:
             raise ValueError(
                 f"image_size {size} and feature_maps {checks.shown(grids)} make {count:,} priors, "
-                f"above the limit of 2^28 = {checks.MAX_PRIORS:,}"
+                f"above the limit of 2^28 = {MAX_PRIORS:,}"
             )
         self._size, self._layers, self._grids, self._count = size, layers, tuple(grids), count
         self._cache: dict[object, Any] = {}  # Threads that race to fill it store equal values.
-        self._own_grid: Grid | None = None  # The commonest entry, without the look-up.
+        self._generator: Generator | None = None  # The commonest entry, without the look-up.
         self._shape = count, 4
 
-    def _derive(self, size: tuple[int, int], layers: tuple[Layer, ...], recipe: Recipe | None) -> "PriorBox":
+    def _copy(self, size: tuple[int, int] | None = None, layers: tuple[Layer, ...] | None = None) -> "PriorBox":
+        """For its caller to finish, before anyone else sees it."""
         other = PriorBox.__new__(PriorBox)
         other._format, other._normalized, other._coder = self._format, self._normalized, self._coder
-        other._recipe = recipe
-        other._lay_out(size, layers)
+        other._recipe, other._usage = self._recipe, self._usage
+        if size is None and layers is None:
+            other._size, other._layers, other._grids = self._size, self._layers, self._grids
+            other._count, other._shape, other._cache, other._generator = self._count, self._shape, {}, None
+        else:
+            other._lay_out(size or self._size, layers or self._layers)
         return other
-
-    def _rebuild(self, recipe: Recipe) -> "PriorBox":
-        """What the builder makes of `recipe` at this size, with the rules of these grids."""
-        built = recipe.builder(self._size, feature_maps=self._grids, **recipe.parameters)
-        layers = tuple(
-            new if old.stride is None else replace(new, feature_map=None, stride=old.stride, margin=old.margin)
-            for old, new in zip(self._layers, built._layers, strict=True)
-        )
-        rebuilt = self._derive(self._size, layers, built._recipe)
-        if self._coder == recipe.coder:
-            rebuilt._coder = built._coder
-        return rebuilt
 
     @property
     def image_size(self) -> tuple[int, int]:
@@ -127,6 +126,21 @@ class PriorBox:
     @property
     def coder(self) -> Coder:
         return self._coder
+
+    @property
+    def detect_options(self) -> dict[str, Any]:
+        """The model's own options for `detect`, as far as they are known. `Postprocessor` starts from them."""
+        return dict(self._usage.detect_options)
+
+    @property
+    def match_options(self) -> dict[str, Any]:
+        """The model's own options for `match` and `encode`, as far as they are known."""
+        return dict(self._usage.match_options)
+
+    @property
+    def exports(self) -> dict[str, Outputs]:
+        """The ways in which the model's outputs come, by name."""
+        return dict(self._usage.exports)
 
     @property
     def feature_maps(self) -> list[tuple[int, int]]:
@@ -171,16 +185,16 @@ class PriorBox:
     def generate(self, *, format: Format | None = None, normalized: bool | None = None, out: Any = None) -> Floats:
         """The priors as an (N, 4) float32 array, layer after layer.
 
-        format: "cxcywh", "xyxy", "xywh" or "yxyx"; by default `self.format`.
+        format: "cxcywh", "xyxy", "xywh", "yxyx" or "cycxhw"; by default `self.format`.
         normalized: fractions of the image, or pixels; by default `self.normalized`.
         out: a writable, contiguous buffer to fill, of N * 4 float32 values or as many bytes. The result
             is then a view of it.
         """
-        grid = self._own_grid
-        if grid is None or format is not None or normalized is not None:
-            grid = self._grid(format, normalized)
+        generator = self._generator
+        if generator is None or format is not None or normalized is not None:
+            generator = self._generator_for(format, normalized)
         boxes = np.empty(self._shape, FLOAT32) if out is None else output("out", out, self._shape, FLOAT32)
-        grid.generate(boxes)
+        generator.generate(boxes)
         return boxes
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
@@ -188,48 +202,17 @@ class PriorBox:
             raise ValueError("a PriorBox holds no array to share, so copy=False cannot be met")
         return np.asarray(self.generate(), dtype)
 
-    def _table(self) -> list[Block]:
-        table: list[Block] = []
-        for layer, grid in zip(self._layers, self._grids, strict=True):
-            table += layer._blocks(self._size, grid)
-        return table
-
-    def _extent(self, normalized: bool | None) -> tuple[int, int]:
-        """The image's (height, width) in the units asked for."""
-        fractions = self._normalized if normalized is None else checks.flag("normalized", normalized)
-        return (1, 1) if fractions else self._size
-
-    def _grid(self, format: Format | None, normalized: bool | None) -> "Grid":
+    def _generator_for(self, format: Format | None, normalized: bool | None) -> "Generator":
         try:
-            cached: Grid = self._cache[format, normalized]
+            cached: Generator = self._cache[format, normalized]
             return cached
         except (KeyError, TypeError):
             pass
         name = self._format if format is None else checks.choice("format", format, FORMATS)
-        grid = _backend.kernels.Grid(self._table(), FORMATS.index(name), *self._extent(normalized))
-        self._cache[format, normalized] = grid
+        generator = self._cache[format, normalized] = _backend.kernels.Generator(self, name, _unit(self, normalized))
         if format is None and normalized is None:
-            self._own_grid = grid
-        return grid
-
-    def _plan(self, normalized: bool | None) -> "Plan":
-        try:
-            cached: Plan = self._cache[normalized]
-            return cached
-        except (KeyError, TypeError):
-            pass
-        fractions = self._normalized if normalized is None else checks.flag("normalized", normalized)
-        centres, corners = self._grid("cxcywh", fractions), self._grid("xyxy", fractions)
-        ends = np.array([part.stop for part in self.slices], np.int64)
-        plan = self._cache[normalized] = _backend.kernels.Plan(
-            centres, corners, ends, self._size, fractions, self._coder
-        )
-        return plan
-
-    def _unshared(self) -> tuple["Grid", "Plan", int]:
-        """New tables, whose memory a handle of the C API takes over, and the format's number."""
-        copy = self.replace()
-        return copy._grid(None, None), copy._plan(None), FORMATS.index(self._format)
+            self._generator = generator
+        return generator
 
     def resize(self, image_size: Size, *, feature_maps: Sequence[Size] | None = None) -> "PriorBox":
         """The same model's priors for another input size.
@@ -239,7 +222,12 @@ class PriorBox:
         size, layers = checks.size("image_size", image_size), self._layers
         if feature_maps is not None:
             grids = checks.per_layer("feature_maps", feature_maps, checks.size, len(layers))
-            layers = tuple(layer._with_grid(size, grid) for layer, grid in zip(layers, grids, strict=True))
+            check_new_grids(layers, self._size, size, grids)
+            # A grid that contradicts the stride shows that the stride is not this network's rule.
+            layers = tuple(
+                layer if layer.grid(size) == grid else replace(layer, feature_map=grid, stride=None, margin=(0, 0))
+                for layer, grid in zip(layers, grids, strict=True)
+            )
         elif size != self._size:
             for layer in layers:
                 if layer.stride is None:
@@ -247,21 +235,27 @@ class PriorBox:
                         f"these priors' grids depend on the backbone, so pass feature_maps: (rows, columns) "
                         f"of each of the {len(layers)} layers at {size[0]} x {size[1]}"
                     )
-        resized = self._derive(size, layers, self._recipe)
-        return resized._rebuild(self._recipe) if self._recipe and self._recipe.sized else resized
+        resized = self._copy(size, layers)
+        if not self._coder.exponential and self._coder.variances == _one_pixel(self._size):
+            resized._coder = self._coder.replace(variances=_one_pixel(size))  # Offsets in pixels stay in pixels.
+        return rebuilt(resized, self._recipe.parameters) if self._recipe and self._recipe.sized else resized
 
     def replace(
-        self, *, coder: Coder | None = None, format: Format | None = None, normalized: bool | None = None
+        self,
+        *,
+        coder: Coder | None = None,
+        format: Format | None = None,
+        normalized: bool | None = None,
+        detect_options: Mapping[str, Any] | None = None,
+        match_options: Mapping[str, Any] | None = None,
+        exports: Mapping[str, Outputs] | None = None,
     ) -> "PriorBox":
-        """The same boxes with another coder, default format or default unit."""
-        other = PriorBox(
-            self._size,
-            self._layers,
-            format=self._format if format is None else format,
-            normalized=self._normalized if normalized is None else normalized,
-            coder=self._coder if coder is None else coder,
-        )
-        other._recipe = self._recipe
+        """The same boxes, with others for the arguments that are given."""
+        other = self._copy()
+        other._format = self._format if format is None else checks.choice("format", format, FORMATS)
+        other._coder = self._coder if coder is None else _coder(coder, len(self._layers))
+        other._normalized = _unit(self, normalized)
+        other._usage = self._usage.changed(detect_options, match_options, exports)
         return other
 
     def to_dict(self) -> dict[str, Any]:
@@ -271,28 +265,41 @@ class PriorBox:
             "image_size": self._size,
             "format": self._format,
             "normalized": self._normalized,
-            "coder": asdict(self._coder),
-            "layers": [layer._arguments() for layer in self._layers],
+            "coder": self._coder.changed_fields(),
+            "layers": [{name: getattr(layer, name) for name in _LAYER_FIELDS} for layer in self._layers],
         }
         if self._recipe:
             saved["recipe"] = {"builder": self._recipe.builder.__name__, **self._recipe.parameters}
+        if self._usage != (self._recipe.usage if self._recipe else NO_USAGE):
+            exports = {name: export.changed_fields() for name, export in self._usage.exports.items()}
+            saved |= self._usage._asdict() | {"exports": exports}
         return dict(plain(saved))
 
-    def _identity(self) -> tuple[object, ...]:
+    def _boxes_and_coder(self) -> tuple[object, ...]:
         return self._size, self._layers, self._format, self._normalized, self._coder
+
+    def _identity(self) -> tuple[object, ...]:
+        """Equal priors must resize alike, so a recipe counts if resizing uses it. Its strides are in the layers."""
+        if not (self._recipe and self._recipe.sized):
+            return self._boxes_and_coder()
+        return *self._boxes_and_coder(), self._recipe.builder, self._recipe.parameters | {"strides": None}
 
     def __eq__(self, other: object) -> bool:
         return self._identity() == other._identity() if isinstance(other, PriorBox) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(self._boxes_and_coder())
 
     def __getstate__(self) -> tuple[object, ...]:
-        return *self._identity(), self._recipe
+        return *self._boxes_and_coder(), self._recipe, self._usage
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        size, layers, self._format, self._normalized, self._coder, self._recipe = state
+        size, layers, self._format, self._normalized, self._coder, self._recipe, *usage = state
         self._lay_out(size, layers)
+        self._usage = usage[0] if usage else NO_USAGE
+        if not usage and self._recipe:  # Format 1 has no usage, so it gets its builder's.
+            self._recipe = rebuilt(self, self._recipe.parameters)._recipe
+            self._usage = self._recipe.usage if self._recipe else NO_USAGE
 
     def __repr__(self) -> str:
         return (
@@ -307,18 +314,78 @@ def _layer(name: str, value: object) -> Layer:
     return value
 
 
+def _coder(value: object, layers: int) -> Coder:
+    if not isinstance(value, Coder):
+        raise TypeError(f"coder must be a Coder, got {checks.shown(value)}")
+    if value.gain and len(value.gain) not in (1, layers):
+        raise ValueError(f"the coder's gain has {len(value.gain)} entries, but there are {layers} layers")
+    return value
+
+
+def _unit(priors: PriorBox, normalized: bool | None) -> bool:
+    return priors.normalized if normalized is None else checks.flag("normalized", normalized)
+
+
+def _one_pixel(size: tuple[int, int]) -> tuple[float, ...]:
+    return (1 / size[1], 1 / size[0]) * 2
+
+
 def require_priors(value: object) -> PriorBox:
     if not isinstance(value, PriorBox):
         raise TypeError(f"priors must be a PriorBox, got {type(value).__name__}; from_array() wraps an array")
     return value
 
 
-def plain(value: Any) -> Any:
-    """A copy made of JSON's types."""
-    if value is None or type(value) in (float, int, bool, str):
-        return value
-    if isinstance(value, (list, tuple, range)):
-        return [entry if type(entry) is float else plain(entry) for entry in value]
-    if hasattr(value, "items"):
-        return {key: plain(entry) for key, entry in value.items()}
-    return value.tolist() if hasattr(value, "tolist") else float(value)
+def extent_of(priors: PriorBox, normalized: bool | None = None) -> tuple[int, int]:
+    """The image's (height, width) in the unit asked for."""
+    return (1, 1) if _unit(priors, normalized) else priors.image_size
+
+
+def cache_of(priors: PriorBox) -> dict[object, Any]:
+    """For whatever follows from these priors alone. It is not copied or saved with them."""
+    try:
+        return priors._cache
+    except AttributeError:
+        return require_priors(priors)._cache
+
+
+def plan_of(priors: PriorBox, normalized: bool | None = None) -> "Planned":
+    try:
+        cached: Planned = priors._cache[normalized]
+        return cached
+    except (KeyError, TypeError, AttributeError):
+        pass
+    plan = priors._cache[normalized] = _backend.kernels.Planned(require_priors(priors), _unit(priors, normalized))
+    return plan
+
+
+def recipe_of(priors: PriorBox) -> Recipe | None:
+    return priors._recipe
+
+
+def usage_of(priors: PriorBox) -> Usage:
+    return priors._usage
+
+
+def derived(priors: PriorBox, recipe: Recipe | None, layers: Sequence[Layer] | None = None) -> PriorBox:
+    """The same priors with another recipe, which the caller vouches for, and perhaps other layers."""
+    other = priors._copy(None, None if layers is None else tuple(layers))
+    other._recipe = recipe
+    return other
+
+
+def built_by(priors: PriorBox, recipe: Recipe) -> PriorBox:
+    other = derived(priors, recipe)
+    other._usage = recipe.usage
+    return other
+
+
+def rebuilt(priors: PriorBox, parameters: dict[str, Any]) -> PriorBox:
+    """What the priors' builder makes of these parameters at their size, with the rules of their grids."""
+    assert priors._recipe is not None
+    built = priors._recipe.builder.unchecked(priors._size, feature_maps=priors._grids, **parameters)
+    layers = [
+        new if old.stride is None else replace(new, feature_map=None, stride=old.stride, margin=old.margin)
+        for old, new in zip(priors._layers, built._layers, strict=True)
+    ]
+    return derived(priors, built._recipe, layers)

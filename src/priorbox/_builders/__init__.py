@@ -1,1 +1,1 @@
-"""Builders, which turn a framework's parameters into layers, and the presets that call them."""
+"""What all builders share, and those of SSD itself. A builder turns a framework's parameters into layers."""

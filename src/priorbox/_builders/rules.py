@@ -1,50 +1,19 @@
 """The shape and grid rules that frameworks share."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import wraps
 from math import sqrt
-from typing import Any, ParamSpec
+from typing import Any
+
+import numpy as np
 
 from .._api import checks
 from .._api.layer import Layer, Size
-from .._api.priors import PriorBox, Recipe, plain
 from .._table import CLIPS, Clip
 
-P = ParamSpec("P")
 Shape = tuple[float, float]  # Width and height.
 Numbers = Sequence[float]
 Maps = Sequence[Size] | None
-
-BUILDERS: dict[str, Callable[..., PriorBox]] = {}
-
-
-def builder(
-    *tunable: str, sized: Callable[[dict[str, Any]], bool] = lambda parameters: False
-) -> Callable[[Callable[P, PriorBox]], Callable[P, PriorBox]]:
-    """Registers a builder, and leaves its arguments with the priors as their `Recipe`.
-
-    A builder takes `image_size` first and the rest by keyword, `feature_maps` among them.
-    """
-
-    def decorate(build: Callable[P, PriorBox]) -> Callable[P, PriorBox]:
-        @wraps(build)
-        def recording(*args: P.args, **kwargs: P.kwargs) -> PriorBox:
-            priors = build(*args, **kwargs)
-            # Defaults are written out, so that a saved file means the same whatever they become.
-            given = {**(build.__kwdefaults__ or {}), **kwargs}
-            parameters = {
-                name: plain(value)
-                for name, value in given.items()
-                if value is not None and name not in ("image_size", "feature_maps")
-            }
-            priors._recipe = Recipe(recording, parameters, tunable, sized(parameters), priors.coder)
-            return priors
-
-        BUILDERS[build.__name__] = recording
-        return recording
-
-    return decorate
 
 
 def layer(shapes: Sequence[Shape], **options: Any) -> Layer:
@@ -131,3 +100,8 @@ def octaves(name: str, count: Any) -> list[float]:
 
 def even_scales(low: float, high: float, count: int) -> list[float]:
     return [low + (high - low) * k / max(count - 1, 1) for k in range(count)]
+
+
+def just_below(threshold: float) -> float:
+    """For a project that keeps scores at its threshold, where priorbox keeps those above."""
+    return float(str(np.nextafter(np.float32(threshold), np.float32(0))))

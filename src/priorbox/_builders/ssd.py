@@ -6,13 +6,28 @@ from math import isclose
 from .._api import checks
 from .._api.coder import Coder, four_variances
 from .._api.layer import Lengths, Order, Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
 from .._table import Clip
-from . import rules
+from . import rules, syntax
+from .registry import builder, known
 from .rules import Maps, Numbers
 
+SSD_EXPORTS = {
+    "probabilities": Outputs(["offsets", "scores"]),
+    "logits": Outputs(["offsets", "scores"], activation="softmax"),
+}
+# qfgaohao/pytorch-ssd and its descendants, which in test mode decode their own boxes.
+SCORES_FIRST_EXPORTS = {
+    "probabilities": Outputs(["scores", "offsets"]),
+    "logits": Outputs(["scores", "offsets"], activation="softmax"),
+    "decoded": Outputs(["scores", "offsets"], decoded="xyxy", normalized=True),
+}
 
-@rules.builder("min_sizes", "max_sizes", "scales", "aspect_ratios")
+
+@builder(
+    "min_sizes", "max_sizes", "scales", ratios=("aspect_ratios",), syntax=syntax.dict_entry, usage=known(SSD_EXPORTS)
+)
 def ssd(
     image_size: Size,
     *,
@@ -74,7 +89,7 @@ def _require_equal_lengths(lists: dict[str, Sequence[object] | None]) -> None:
         raise ValueError(f"each list needs one entry per layer, but {found}")
 
 
-@rules.builder("s_min", "s_max", "s_next", "aspect_ratios")
+@builder("s_min", "s_max", "s_next", ratios=("aspect_ratios",), usage=known(SSD_EXPORTS))
 def from_paper(
     image_size: Size,
     *,

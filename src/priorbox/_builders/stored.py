@@ -7,41 +7,33 @@ from .._api import arrays, checks
 from .._api.coder import Coder
 from .._api.layer import Layer, Size
 from .._api.priors import PriorBox
-from .._table import FORMATS, Doubles, Format
+from .._table import FORMATS, LARGEST, MAX_PRIORS, SMALLEST, Doubles, Format
+from .._units import looks_like_fractions, looks_like_pixels
+
+_SURELY_CORNERS = 16  # Priors of so many widths do not all happen to be wider than their distance from the edge.
 
 
 def to_cxcywh(boxes: Doubles, format: Format) -> Doubles:
-    first, second = (boxes[:, 1::-1], boxes[:, :1:-1]) if format == "yxyx" else (boxes[:, :2], boxes[:, 2:])
-    sizes = second if format.endswith("wh") else second - first
-    return np.hstack([first if format == "cxcywh" else first + sizes / 2, sizes])
+    y_first = format in ("yxyx", "cycxhw")
+    first, second = (boxes[:, 1::-1], boxes[:, :1:-1]) if y_first else (boxes[:, :2], boxes[:, 2:])
+    sizes = second - first if format in ("xyxy", "yxyx") else second
+    return np.hstack([first if format in ("cxcywh", "cycxhw") else first + sizes / 2, sizes])
 
 
-def from_array(
-    boxes: ArrayLike,
-    *,
-    image_size: Size,
-    format: Format = "cxcywh",
-    normalized: bool = True,
-    coder: Coder | None = None,
+def stored_priors(
+    boxes: ArrayLike, image_size: Size, format: Format, normalized: bool, coder: Coder | None = None
 ) -> PriorBox:
-    """Any (N, 4) array of priors, as one layer with one cell of N shapes.
-
-    `format` and `normalized` describe `boxes`, and become the defaults of the result.
-    """
-    format = checks.choice("format", format, FORMATS)
-    normalized = checks.flag("normalized", normalized)
+    """`from_array` without its doubts about the format and the unit, for boxes that priorbox wrote itself."""
+    format, normalized = checks.choice("format", format, FORMATS), checks.flag("normalized", normalized)
     rows = arrays.box_rows("boxes", arrays.real("boxes", boxes))
-    if not 1 <= len(rows) <= checks.MAX_PRIORS:
-        raise ValueError(f"boxes must have from 1 to 2^28 = {checks.MAX_PRIORS:,} rows, got {len(rows):,}")
+    if not 1 <= len(rows) <= MAX_PRIORS:
+        raise ValueError(f"boxes must have from 1 to 2^28 = {MAX_PRIORS:,} rows, got {len(rows):,}")
     with np.errstate(all="ignore"):
         table = to_cxcywh(rows.astype(np.float64), format)
-    valid = (abs(table) <= checks.LARGEST).all(axis=1) & (table[:, 2:] >= checks.SMALLEST).all(axis=1)
-    if not valid.all():
-        k = int(valid.argmin())
-        raise ValueError(f"boxes[{k}] = {rows[k].tolist()} is not a finite {format} box of positive size")
-    if normalized and np.median(table[:, :2].max(axis=1)) > 8:
-        raise ValueError("boxes look like pixels, not fractions of the image; pass normalized=False")
     x, y, widths, heights = table.T
+    if not (abs(table).max() <= LARGEST and min(widths.min(), heights.min()) >= SMALLEST):
+        k = int(((abs(table) <= LARGEST).all(axis=1) & (table[:, 2:] >= SMALLEST).all(axis=1)).argmin())
+        raise ValueError(f"boxes[{k}] = {rows[k].tolist()} is not a finite {format} box of positive size")
     layer = Layer(
         widths,
         heights,
@@ -52,3 +44,24 @@ def from_array(
         units="image" if normalized else "pixels",
     )
     return PriorBox(image_size, [layer], format=format, normalized=normalized, coder=coder)
+
+
+def from_array(
+    boxes: ArrayLike, *, image_size: Size, format: Format, normalized: bool, coder: Coder | None = None
+) -> PriorBox:
+    """Any (N, 4) array of priors, as one layer with one cell of N shapes.
+
+    Args:
+        format: that of `boxes`: "cxcywh", "xyxy", "xywh", "yxyx", or "cycxhw" as TFLite stores anchors.
+        normalized: whether they are in fractions of the image, or in pixels. Both become the result's defaults.
+    """
+    priors = stored_priors(boxes, image_size, format, normalized, coder)
+    table = priors.layers[0].shape_table
+    if normalized and looks_like_pixels(np.median(np.maximum(table[:, 2], table[:, 3]))):
+        raise ValueError("boxes look like pixels, not fractions of the image; pass normalized=False")
+    if not normalized and looks_like_fractions(abs(table).max(), max(priors.image_size)):
+        raise ValueError("boxes look like fractions of the image, not pixels; pass normalized=True")
+    firsts = table[:, 2:] - table[:, :2] / 2 * (format == "xywh")
+    if format not in ("xyxy", "yxyx") and (table[:, :2] > firsts).all() and len(set(table[:, 0])) >= _SURELY_CORNERS:
+        raise ValueError(f"boxes look like corners, not {format}; pass format='xyxy' or 'yxyx'")
+    return priors

@@ -1,16 +1,27 @@
 """The `priorbox` command."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from .arguments import parser
 
 
+def _terminated(number: int, frame: object) -> None:
+    """As an exception, so that a half-written file is removed on the way out."""
+    raise SystemExit(128 + number)
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parser().parse_args(argv)
+    if sys.stdout is None:  # It was closed before the start.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    with suppress(ValueError):  # Only the main thread may.
+        signal.signal(signal.SIGTERM, _terminated)
     try:
+        arguments = parser().parse_args(argv)
         module, function = arguments.run.split(".")  # Imported only now, so that each command starts quickly.
         status: int = getattr(import_module(f".{module}", __name__), function)(arguments) or 0
         sys.stdout.flush()

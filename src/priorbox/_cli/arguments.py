@@ -3,10 +3,9 @@
 import argparse
 import re
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, get_args
 
-from .. import __version__, _backend
-from .._table import FORMATS
+import priorbox
 
 
 class _Parser(argparse.ArgumentParser):
@@ -14,9 +13,9 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"priorbox: error: {message} (see {self.prog} --help)\n")
 
 
-class _PrintIncludeDir(argparse.Action):
+class _PrintFolder(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        print(_backend.get_include())
+        print(self.const())
         parser.exit()
 
 
@@ -43,19 +42,19 @@ def _box(text: str) -> list[float]:
 
 
 def _add_threshold(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--threshold", type=float, default=0.5, help="the IoU of a match; by default 0.5")
+    command.add_argument("--threshold", type=float, help="the IoU of a match; by default the model's own, or else 0.5")
 
 
 def _add_data(command: argparse.ArgumentParser) -> None:
     _add_source(command)
     _add_threshold(command)
-    command.add_argument("data", metavar="DATA", help="a COCO .json file, or a folder of Pascal VOC or YOLO labels")
+    command.add_argument("data", metavar="DATA", help="a label file, a data.yaml, or a data set's folder")
     group = command.add_argument_group("images")
     for flag, value, where in ("--letterbox", True, "centred"), ("--letterbox-top-left", "top_left", "in the corner"):
         about = f"images keep their proportions, {where}; by default they are stretched"
-        group.add_argument(flag, dest="letterbox", action="store_const", const=value, default=False, help=about)
-    group.add_argument("--images", metavar="FOLDER", help="for YOLO labels: the images, to take their sizes from")
-    group.add_argument("--image-size", type=_image_size, metavar="HxW", help="for YOLO labels: one size for all")
+        group.add_argument(flag, dest="letterbox", action="store_const", const=value, help=about)
+    group.add_argument("--images", metavar="FOLDER", help="for labels without sizes: the images")
+    group.add_argument("--image-size", type=_image_size, metavar="HxW", help="or one size for all of them")
 
 
 def _add_source(command: argparse.ArgumentParser) -> None:
@@ -79,11 +78,13 @@ def parser() -> argparse.ArgumentParser:
         description="Default boxes (priors, anchors) for SSD-style detectors.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    version = f"priorbox {__version__} (backend {_backend.name}: {_backend.reason})"
+    version = f"priorbox {priorbox.__version__} (backend {priorbox.backend()}: {priorbox.backend_reason()})"
     root.add_argument("--version", action="version", version=version.replace("%", "%%"))
-    root.add_argument(
-        "--include-dir", action=_PrintIncludeDir, nargs=0, help="show the folder of the C headers and exit"
-    )
+    for flag, folder, about in (
+        ("--include-dir", priorbox.get_include, "of the C headers"),
+        ("--cmake-dir", priorbox.get_cmake_dir, "for CMake's find_package"),
+    ):
+        root.add_argument(flag, action=_PrintFolder, const=folder, nargs=0, help=f"show the folder {about} and exit")
     subparsers = root.add_subparsers(required=True, metavar="COMMAND")
 
     def add(name: str, run: str, about: str) -> argparse.ArgumentParser:
@@ -92,14 +93,26 @@ def parser() -> argparse.ArgumentParser:
         return command
 
     add("list", "commands.list_presets", "list the presets")
-    _add_source(add("info", "commands.info", "show each layer's grid, step, shapes and count"))
+    _add_source(
+        add(
+            "info",
+            "commands.info",
+            "show each layer's grid, step, shapes and count, and the model's options and exports",
+        )
+    )
 
     generate = add("generate", "commands.generate", "write the priors")
     _add_source(generate)
     generate.add_argument("-o", "--output", metavar="FILE", help=".npy, .csv, .json, .bin or .h; by default, print CSV")
     generate.add_argument("--name", help="the array's name in a .h file; by default, priors")
-    generate.add_argument("--format", choices=FORMATS, help="by default the framework's")
+    generate.add_argument("--format", choices=get_args(priorbox.Format), help="by default the framework's")
     generate.add_argument("--units", choices=("normalized", "pixels"), help="by default the framework's")
+
+    export = add("export", "commands.export", "write the description, an export and the options as C data")
+    _add_source(export)
+    export.add_argument("-o", "--output", metavar="FILE.h", required=True)
+    export.add_argument("--name", default="model", help="the description's name in C; by default, model")
+    export.add_argument("--export", help="one of the model's exports, which `info` lists; by default the first")
 
     identify = add("identify", "commands.identify", "name the preset that made an array of priors")
     clue = identify.add_mutually_exclusive_group(required=True)

@@ -3,54 +3,49 @@
 import json
 import sys
 from argparse import Namespace
-from pathlib import Path
 
 import numpy as np
 
 import priorbox
+from priorbox import Annotations, Coverage, Group, PriorBox
 
-from .._api import checks
-from .._api.priors import PriorBox
-from .._tools import plots
-from .._tools.annotations.data import Annotations, require_boxes
-from .._tools.coverage import Coverage, Group
-from .._tools.files import replacing, suffix_among
-from .._tools.fit import no_worse
-from .._tools.photos import read_photo
-from .._tools.snippets import snippet
-from .source import priors_from
-from .tables import by, print_table, shape_list
+from .outputs import PICTURES, check_output, refuse_to_overwrite
+from .priors import priors_from
+from .tables import by, print_table, printable, shape_list
+
+_SKIPPED_SHOWN = 10
 
 
-def _check_output(path: str, suffixes: tuple[str, ...]) -> None:
-    """Before the work, so that a slip does not cost it."""
-    suffix_among(path, suffixes)
-    if not Path(path).parent.is_dir():
-        raise ValueError(f"{path}: its folder does not exist")
-
-
-def _data(arguments: Namespace) -> Annotations:
+def _data(arguments: Namespace, output: str | None) -> Annotations:
     data = priorbox.read_annotations(arguments.data, image_size=arguments.image_size, images=arguments.images)
-    with checks.within(arguments.data):
-        return require_boxes(data)
+    refuse_to_overwrite(output, data.files)
+    if not len(data.boxes):
+        raise ValueError(f"{arguments.data}: the data has no usable boxes in its {len(data)} images")
+    return data
 
 
-def _print_data(data: Annotations, priors: PriorBox, letterbox: object) -> None:
-    mapping = "letterboxed" if letterbox else "stretched"
+def _print_data(data: Annotations, priors: PriorBox, report: Coverage) -> None:
+    mapping = "letterboxed" if report.letterbox else "stretched"
     print(f"{len(data.boxes)} boxes in {len(data)} images, {mapping} to {by(priors.image_size)}")
-    print(f"image sizes from {data.sizes_from}; left out: {data.crowds} crowd, {data.degenerate} degenerate")
+    left_out = f"{data.crowds} crowd, {data.degenerate} degenerate" + f", {data.outside} outside" * bool(data.outside)
+    print(f"image sizes from {data.sizes_from}; left out: {left_out}")
+    if data.skipped:
+        more = "; coverage --json lists all" * (len(data.skipped) > _SKIPPED_SHOWN)
+        print(f"{len(data.skipped)} record(s) could not be read{more}:")
+        print(*(f"  {printable(problem)}" for problem in data.skipped[:_SKIPPED_SHOWN]), sep="\n")
 
 
-def _print_groups(title: str, groups: list[Group]) -> None:
+def _print_groups(title: str, measure: str, groups: list[Group]) -> None:
     print()
     rows = [(group.name, group.boxes, f"{group.recall:.1%}", f"{group.mean_iou:.3f}") for group in groups]
-    print_table((title, "boxes", "recall", "mean IoU"), rows)
+    print_table((title, "boxes", "recall", f"mean {measure}"), rows)
 
 
 def _print_report(report: Coverage, priors: PriorBox) -> None:
-    print(f"recall at IoU {report.threshold:g}: {report.recall:.1%}; mean best IoU: {report.mean_iou:.3f}")
-    _print_groups("size (pixels)", report.by_size)
-    _print_groups("class", sorted(report.by_class, key=lambda group: -group.boxes))
+    measure = report.measure
+    print(f"recall at {measure} {report.threshold:g}: {report.recall:.1%}; mean best {measure}: {report.mean_iou:.3f}")
+    _print_groups("size (pixels)", measure, report.by_size)
+    _print_groups("class", measure, sorted(report.by_class, key=lambda group: -group.boxes))
     print()
     rows = []
     for k, (layer, counts) in enumerate(zip(priors.layers, report.positives_per_shape, strict=True)):
@@ -60,17 +55,15 @@ def _print_report(report: Coverage, priors: PriorBox) -> None:
 
 
 def coverage(arguments: Namespace) -> None:
-    if arguments.plot:
-        _check_output(arguments.plot, plots.PICTURE_SUFFIXES)
-        plots.require_matplotlib()
-    priors, data = priors_from(arguments), _data(arguments)
+    check_output(arguments, arguments.plot, PICTURES)
+    priors, data = priors_from(arguments), _data(arguments, arguments.plot)
     report = priorbox.coverage(priors, data, threshold=arguments.threshold, letterbox=arguments.letterbox)
     if arguments.plot:
-        plots.save(priorbox.plot(priors, coverage=report), arguments.plot)
+        priorbox.save_plot(priorbox.plot(priors, coverage=report), arguments.plot)
     if arguments.json:
         print(json.dumps(report.to_dict()))
     else:
-        _print_data(data, priors, arguments.letterbox)
+        _print_data(data, priors, report)
         _print_report(report, priors)
 
 
@@ -82,47 +75,49 @@ def _parts(data: Annotations, share: float, seed: int) -> dict[str, Annotations]
 
 
 def fit(arguments: Namespace) -> None:
-    if arguments.output:
-        _check_output(arguments.output, (".json",))
-    share, seed = checks.number("--hold-out", arguments.hold_out, 0, 0.9), checks.integer("--seed", arguments.seed, 0)
-    priors, data = priors_from(arguments), _data(arguments)
+    check_output(arguments, arguments.output, (".json",))
+    share, seed = arguments.hold_out, arguments.seed
+    if not 0 <= share <= 0.9:
+        raise ValueError(f"--hold-out must be from 0 to 0.9, got {share}")
+    if seed < 0:
+        raise ValueError(f"--seed must be from 0 up, got {seed}")
+    priors, data = priors_from(arguments), _data(arguments, arguments.output)
     parts, options = _parts(data, share, seed), {"threshold": arguments.threshold, "letterbox": arguments.letterbox}
     fitted = priorbox.fit(priors, parts["fitted on"], free=arguments.free, seed=seed, **options)
     before, after = (priorbox.coverage(p, data, **options) for p in (priors, fitted))
-    if not no_worse(after.best_ious, before.best_ious, arguments.threshold):
+    if after.recall < before.recall or after.mean_iou < before.mean_iou:
         fitted = priors
     if arguments.output:
-        with replacing(arguments.output) as file:
-            file.write(json.dumps(fitted.to_dict(), indent=1).encode() + b"\n")
+        priorbox.save(fitted, arguments.output)
 
-    _print_data(data, priors, arguments.letterbox)
+    _print_data(data, priors, before)
     rows = []
     for name, part in parts.items():
         before, after = (priorbox.coverage(p, part, **options) for p in (priors, fitted))
         shares, means = (f"{r.recall:.1%}" for r in (before, after)), (f"{r.mean_iou:.3f}" for r in (before, after))
         rows.append((name, len(part), before.boxes, *shares, *means))
     print()
-    print_table(("", "images", "boxes", "recall before", "after", "mean IoU before", "after"), rows)
+    print_table(("", "images", "boxes", "recall before", "after", f"mean {before.measure} before", "after"), rows)
     if "held out" not in parts:
         print("no images were held out, so expect less on new ones")
     print("\nnothing better was found, so the priors are unchanged\n" if fitted == priors else "")
-    if fitted._recipe is None:
+    if fitted.parameters is None:
         shapes = [(k, shape_list(layer.pixel_shapes(fitted.image_size))) for k, layer in enumerate(fitted.layers)]
         print_table(("layer", "shapes (w x h, pixels)"), shapes)
     else:
-        print(snippet(fitted._recipe))
+        print(priorbox.config_snippet(fitted))
     if arguments.output:
         print(f"wrote {arguments.output}", file=sys.stderr)
 
 
 def plot(arguments: Namespace) -> None:
-    _check_output(arguments.output, plots.PICTURE_SUFFIXES)
-    plots.require_matplotlib()
+    check_output(arguments, arguments.output, PICTURES)
     priors, boxes = priors_from(arguments), None
-    photo = None if arguments.photo is None else read_photo(arguments.photo)
+    photo = None if arguments.photo is None else priorbox.read_photo(arguments.photo)
     if arguments.box:
         zoom = np.divide(priors.image_size, priors.image_size if photo is None else photo.shape[:2])
         boxes = np.multiply(arguments.box, np.tile(zoom[::-1], 2))
-    figure = priorbox.plot(priors, photo=photo, boxes=boxes, threshold=arguments.threshold, normalized=False)
-    plots.save(figure, arguments.output)
+    threshold = priors.match_options.get("threshold", 0.5) if arguments.threshold is None else arguments.threshold
+    figure = priorbox.plot(priors, photo=photo, boxes=boxes, threshold=threshold, normalized=False)
+    priorbox.save_plot(figure, arguments.output)
     print(f"wrote {arguments.output}", file=sys.stderr)

@@ -6,15 +6,13 @@ from pathlib import Path
 
 import priorbox
 
-from .._builders.presets import PRESETS
-from .._tools import export
-from .._tools.identify import identify_file
-from .source import priors_from
-from .tables import by, print_table, shape_list
+from .outputs import check_output
+from .priors import priors_from
+from .tables import by, print_table, printable, shape_list
 
 
 def _print_presets(count: int | None) -> int:
-    found = [(name, priorbox.preset(name), entry.source) for name, entry in PRESETS.items()]
+    found = [(name, priorbox.preset(name), priorbox.preset_credit(name)) for name in priorbox.presets()]
     rows = [(name, by(p.image_size), len(p), source) for name, p, source in found if count in (None, len(p))]
     if not rows:
         print(f"no preset has {count} priors at its usual size")
@@ -32,35 +30,49 @@ def info(arguments: Namespace) -> None:
     size, coder = priors.image_size, priors.coder
     print(f"{len(priors)} priors for a {by(size)} input (height x width)")
     print(f"boxes: {priors.format} in {'fractions of the image' if priors.normalized else 'pixels'}")
-    print(
-        f"coder: variances {', '.join(f'{v:.4g}' for v in coder.variances)}; {'y' if coder.y_first else 'x'} first; "
-        f"{'exponential' if coder.exponential else 'linear'} sizes; "
-        + ("no background column\n" if coder.background is None else f"background in column {coder.background}\n")
-    )
+    if coder.form != "center" or coder.gain or coder.objectness:
+        print(f"coder: {', '.join(f'{name}={value!r}' for name, value in coder.changed_fields().items())}\n")
+    else:
+        print(
+            f"coder: variances {', '.join(f'{v:.4g}' for v in coder.variances)}; {'y' if coder.y_first else 'x'} first; "
+            f"{'exponential' if coder.exponential else 'linear'} sizes; "
+            + ("no background column\n" if coder.background is None else f"background in column {coder.background}\n")
+        )
     rows = []
     for k, (layer, part) in enumerate(zip(priors.layers, priors.slices, strict=True)):
         listed = shape_list(layer.pixel_shapes(size))
         grid, step, count = by(layer.grid(size)), by(layer.pixel_step(size)), part.stop - part.start
         rows.append((k, grid, step, len(layer.widths), count, layer.clip or "none", layer.order, listed))
     print_table(("layer", "grid", "step", "per cell", "priors", "clip", "order", "shapes (w x h, pixels)"), rows)
+    for title, options in ("detect options", priors.detect_options), ("match options", priors.match_options):
+        print(f"{title}: {', '.join(f'{name}={value!r}' for name, value in options.items()) or 'not known'}")
+    for name, outputs in priors.exports.items():
+        print(printable(f"export {name!r}: {outputs}"))
 
 
 def generate(arguments: Namespace) -> None:
+    check_output(arguments, arguments.output)
     normalized = None if arguments.units is None else arguments.units == "normalized"
     priors = priors_from(arguments).replace(format=arguments.format, normalized=normalized)
     if arguments.name is not None and Path(arguments.output or "").suffix.lower() != ".h":
         raise ValueError("--name is for a C header, so it needs -o FILE.h")
     if arguments.output is None:
-        export.write_csv(priors, sys.stdout.buffer)
+        priorbox.save_boxes(priors, sys.stdout.buffer)
     else:
-        export.export(priors, arguments.output, "priors" if arguments.name is None else arguments.name)
+        priorbox.save_boxes(priors, arguments.output, name="priors" if arguments.name is None else arguments.name)
         print(f"wrote {len(priors)} priors to {arguments.output}", file=sys.stderr)
+
+
+def export(arguments: Namespace) -> None:
+    check_output(arguments, arguments.output)
+    priorbox.export_header(priors_from(arguments), arguments.output, name=arguments.name, export=arguments.export)
+    print(f"wrote {arguments.output}", file=sys.stderr)
 
 
 def identify(arguments: Namespace) -> int:
     if arguments.file is None:
         return _print_presets(arguments.count)
-    found = identify_file(arguments.file)
+    found = priorbox.identify(arguments.file)
     priors = found.priors
     print(
         f"{'match' if found.exact else 'no match; nearest'}: {found.preset} at {by(priors.image_size)},",

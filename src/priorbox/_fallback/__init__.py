@@ -1,11 +1,12 @@
-"""The kernels in NumPy, for installs without a compiler. They specify what the compiled ones do."""
+"""The kernels in NumPy, for installs without a compiler. They state plainly what the compiled ones do."""
 
 from .cover import cover
-from .decode import decode, widen
+from .decode import decode
 from .detect import detect
-from .encode import encode
-from .generate import Grid
+from .generate import Generator
 from .nms import nms
-from .plan import Plan
+from .plan import Planned
+from .reading import Reading
+from .targets import encode, encode_sparse
 
-__all__ = ["Grid", "Plan", "cover", "decode", "detect", "encode", "nms", "widen"]
+__all__ = ["Generator", "Planned", "Reading", "cover", "decode", "detect", "encode", "encode_sparse", "nms"]

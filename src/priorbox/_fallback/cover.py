@@ -5,13 +5,12 @@ from itertools import pairwise
 import numpy as np
 
 from .._table import Floats, Longs
-from .match import LEAST_OVERLAP
-from .overlap import areas, iou
-from .plan import Plan
+from .overlap import LEAST_OVERLAP, areas, iou
+from .plan import Planned
 
 
 def cover(
-    plan: Plan, boxes: Floats, starts: Longs, threshold: float, best_ious: Floats, positives: Longs | None
+    plan: Planned, boxes: Floats, starts: Longs, threshold: float, best_ious: Floats, positives: Longs | None
 ) -> None:
     priors = plan.corners()
     prior_areas = areas(priors)

@@ -1,42 +1,93 @@
 """Offsets to boxes and keypoints."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from .._table import Floats
-from .plan import Plan
+from .._layout import Layout
+from .._table import LARGEST, Floats, Longs, Stored
+from .plan import Planned
+from .reading import Reading
 
-MAX_EXPONENT = np.float32(np.log(1000 / 16))
-MAX_SHIFT = np.float32(1e9)  # In prior sizes. It keeps every product finite.
-
-
-def widen(halves: NDArray[Any], out: Floats) -> None:
-    out[...] = halves
+HALF, ONE, LEAST_EXPONENT = np.float32(0.5), np.float32(1), np.float32(-87)
 
 
-def _scaled(plan: Plan, pairs: Floats, variances: Floats) -> Floats:
+def sigmoid(logits: Floats) -> Floats:
+    return ONE / (ONE + np.exp(-logits.clip(LEAST_EXPONENT, -LEAST_EXPONENT)))
+
+
+def softmax(logits: Floats) -> Floats:
+    """Infinite logits count as very large."""
+    logits = logits.clip(np.float32(-1e38), np.float32(1e38))
+    powers = np.exp(np.maximum(logits - logits.max(axis=-1, keepdims=True), LEAST_EXPONENT))
+    chances: Floats = powers / powers.sum(axis=-1, keepdims=True)
+    return chances
+
+
+def _bounded(values: Floats) -> Floats:
+    """Keeps every product with a prior's size finite."""
+    return values.clip(np.float32(-LARGEST), np.float32(LARGEST))
+
+
+def four_offsets(plan: Planned, layout: Layout, rows: Floats) -> Floats:
+    """With bins, each side's is the mean of its distribution."""
+    if not plan.coder.bins or layout.decoded:
+        return rows
+    means: Floats = softmax(rows.reshape(len(rows), 4, plan.coder.bins)) @ np.arange(plan.coder.bins, dtype=np.float32)
+    return means
+
+
+def _decoded_scale(plan: Planned, layout: Layout) -> Floats:
+    return ((plan.side if layout.in_fractions else 1) / plan.unit).astype(np.float32)
+
+
+def _as_corners(given: Floats, format: str) -> Floats:
+    first, second = np.hsplit(_bounded(given)[:, [1, 0, 3, 2] if format in ("yxyx", "cycxhw") else slice(None)], 2)
+    if format in ("cxcywh", "cycxhw"):
+        return np.hstack([first - second * HALF, first + second * HALF])
+    return np.hstack([first, first + second if format == "xywh" else second])
+
+
+def boxes_from(plan: Planned, layout: Layout, priors: Longs, offsets: Floats) -> Floats:
+    """Corners, from the four offsets of each of these priors."""
+    if layout.decoded:
+        return _as_corners(offsets, layout.decoded) * np.tile(_decoded_scale(plan, layout), 2)
+    coder, (centres, sizes), levels = plan.coder, np.hsplit(plan.centres()[priors], 2), plan.levels(priors)
+    shift, growth = offsets[:, :2][:, plan.axes], offsets[:, 2:][:, plan.axes]
+    squash = (lambda values: values) if layout.offsets_activated else sigmoid
+    if coder.form == "sides":
+        shift, growth = (growth - shift) * HALF, shift + growth
+    if coder.gain:
+        gains = np.resize(np.array(coder.gain, np.float32), len(plan.steps))[levels, None]
+        shift = gains * (squash(shift) - HALF) * plan.steps[levels] / sizes
+    if coder.squared:
+        growth = np.float32(4) * squash(growth) * squash(growth)
+    centres = centres + _bounded(shift * plan.variances[:2]) * sizes
+    growth = _bounded(growth * plan.variances[2:])
+    halves = (np.exp(growth.clip(LEAST_EXPONENT, plan.max_exponent)) if coder.exponential else growth) * (sizes * HALF)
+    return np.hstack([centres - halves, centres + halves])
+
+
+def point_columns(plan: Planned, rows: Floats) -> Floats:
+    """(rows, K, 2), or (rows, K, 3) with visibility."""
+    columns = 2 + plan.coder.visibility
+    return rows.reshape(len(rows), rows.shape[1] // columns, columns)
+
+
+def points_from(plan: Planned, layout: Layout, priors: Longs, offsets: Floats) -> Floats:
+    """(rows, K, 2) points, from offsets of that shape."""
+    if layout.decoded:
+        return _bounded(offsets) * _decoded_scale(plan, layout)
+    origins, sizes = np.hsplit(plan.centres()[priors], 2)
+    if plan.coder.keypoint_origin == "corner":
+        origins = origins - plan.steps[plan.levels(priors)] * HALF
+    variances = plan.variances[:2] * np.float32(plan.coder.keypoint_gain)
+    points: Floats = origins[:, None] + _bounded(offsets[..., plan.axes] * variances) * sizes[:, None]
+    return points
+
+
+def decode(plan: Planned, reading: Reading, arrays: list[Stored], boxes: Floats, keypoints: Floats | None) -> None:
+    parts, layout, priors = reading.rows(arrays), reading.layout, np.arange(plan.count, dtype=np.int64)
     with np.errstate(all="ignore"):
-        return (pairs[..., plan.axes] * variances).clip(-MAX_SHIFT, MAX_SHIFT)
-
-
-def points_from(plan: Plan, priors: Floats, offsets: Floats) -> Floats:
-    """(..., N, K, 2) points, from offsets of that shape and (N, 4) priors as centre and size."""
-    return priors[:, None, :2] + _scaled(plan, offsets, plan.variances[:2]) * priors[:, None, 2:]
-
-
-def boxes_from(plan: Plan, priors: Floats, offsets: Floats) -> Floats:
-    centres = points_from(plan, priors, offsets[..., None, :2])[..., 0, :]
-    growth = _scaled(plan, offsets[..., 2:4], plan.variances[2:])
-    if plan.exponential:
-        growth = np.exp(growth.clip(np.float32(-87), MAX_EXPONENT))
-    halves = growth * (priors[:, 2:] * np.float32(0.5))
-    return np.concatenate([centres - halves, centres + halves], axis=-1)
-
-
-def decode(plan: Plan, offsets: Floats, boxes: Floats, point_offsets: Floats | None, keypoints: Floats | None) -> None:
-    priors = plan.centres()
-    boxes[...] = boxes_from(plan, priors, offsets)
-    if point_offsets is not None and keypoints is not None:
-        keypoints[...] = points_from(plan, priors, point_offsets.reshape(keypoints.shape))
+        for i in range(layout.images):
+            boxes[i] = boxes_from(plan, layout, priors, four_offsets(plan, layout, parts["offsets"][i]))
+            if keypoints is not None and "keypoints" in parts:
+                keypoints[i] = points_from(plan, layout, priors, point_columns(plan, parts["keypoints"][i])[..., :2])

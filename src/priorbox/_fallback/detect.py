@@ -2,71 +2,25 @@
 
 import numpy as np
 
-from .. import _table as table
-from .._table import ACTIVATIONS, SUPPRESSIONS, DetectionArrays, DetectRule, Doubles, Floats, Longs, Refused
-from .decode import boxes_from, points_from
+from .._layout import Layout
+from .._table import CLAMPS, SUPPRESSIONS, Code, DetectionArrays, DetectRule, Doubles, Floats, Longs, Refused, Stored
+from .candidates import candidates
+from .decode import boxes_from, four_offsets, point_columns, points_from, sigmoid
+from .mix_ups import check_kind
 from .nms import leaders
-from .plan import Plan
-
-LEAST_ACTIVATED = 1e-37
-ROUNDING = np.float32(1e-6)  # How far an approximate sigmoid or softmax may leave [0, 1].
-ONE = np.float32(1)
+from .overlap import areas
+from .plan import Planned
+from .reading import Reading
 
 
-def _activated(scores: Floats, activation: str | None) -> Floats:
-    if activation == "sigmoid":
-        scores = ONE / (ONE + np.exp(-scores.clip(np.float32(-87), np.float32(87))))
-    elif activation == "softmax":
-        logits = scores.clip(np.float32(-1e38), np.float32(1e38))
-        powers = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), np.float32(-87)))
-        scores = powers / powers.sum(axis=1, keepdims=True)
-    return scores
-
-
-def _among_first(groups: Longs, most: int) -> Longs:
-    """The positions of the first `most` members of each group."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return np.sort(order[ranks < most]).astype(np.int64)
-
-
-def _candidates(
-    plan: Plan, offsets: Floats, points: Floats, scores: Floats, rule: DetectRule, first_row: int
-) -> tuple[Longs, Longs, Floats]:
-    """Their priors, labels and scores, best first."""
-    activation, per_class = ACTIVATIONS[rule.activation], SUPPRESSIONS[rule.nms] == "per_class"
-    with np.errstate(all="ignore"):
-        scores = _activated(scores, activation)
-        if not (scores.min() >= -ROUNDING and scores.max() <= ONE + ROUNDING):
-            valid = ((scores >= -ROUNDING) & (scores <= ONE + ROUNDING)).all(axis=1)
-            raise Refused(table.BAD_SCORE, first_row + int(valid.argmin()))
-    passing = scores > np.float32(max(rule.score_threshold, LEAST_ACTIVATED if activation else 0))
-    if plan.background >= 0:
-        passing[:, plan.background] = False
-    priors, labels = np.divmod(np.flatnonzero(passing), scores.shape[1])
-    finite = np.isfinite(offsets[priors]).all(axis=1) & np.isfinite(points[priors]).all(axis=(1, 2))
-    if not finite.all():
-        raise Refused(table.BAD_OFFSET, first_row + int(priors[finite.argmin()]))
-    values = scores[priors, labels]
-    order = np.lexsort((priors, labels, -values) if per_class else (labels, priors, -values))
-    if not per_class:
-        order = order[_among_first(priors[order], 1)]
-    if rule.top_k_per_layer:
-        order = order[_among_first(np.searchsorted(plan.layer_ends, priors[order], "right"), rule.top_k_per_layer)]
-    if rule.top_k:
-        order = order[_among_first(labels[order], rule.top_k)]
-    return priors[order].astype(np.int64), labels[order].astype(np.int64), values[order]
-
-
-def _frame(plan: Plan, source: Doubles | None) -> Floats:
-    """Scale, shift, the image's far corner and one pixel, each as (x, y), from the priors' unit to the result's."""
-    sides = np.array(plan.image_size[::-1], np.float64)
-    unit = sides if plan.normalized else np.ones(2)
-    if source is None:
-        return np.array([(1, 1), (0, 0), sides / unit, 1 / unit], np.float32)
-    photo, corner, inner = source.reshape(3, 2)[:, ::-1]
-    inner = np.where(inner, inner, sides)
-    return np.array([unit * photo / inner, -corner * photo / inner, photo, (1, 1)], np.float32)
+def _suppress(plan: Planned, boxes: Floats, priors: Longs, labels: Longs, rule: DetectRule) -> Longs:
+    """For each candidate, the one that it counts towards: itself if it is kept, or -1 once enough are."""
+    mode = SUPPRESSIONS[rule.nms]
+    if mode is None:
+        ranks = np.arange(len(boxes), dtype=np.int64)
+        return np.where(ranks < (rule.max_detections or len(boxes)), ranks, -1)
+    rivalries = {"per_class": labels, "per_layer": labels * len(plan.slices) + plan.levels(priors)}.get(mode)
+    return leaders(boxes, rivalries, rule.iou_threshold, rule.max_detections)
 
 
 def _weighted_means(values: Floats, weights: Floats, groups: Longs, kept: Longs) -> Floats:
@@ -78,26 +32,79 @@ def _weighted_means(values: Floats, weights: Floats, groups: Longs, kept: Longs)
     return means
 
 
+def _detect_image(
+    plan: Planned,
+    layout: Layout,
+    head: dict[str, Floats],
+    all_priors: Longs,
+    rule: DetectRule,
+    thresholds: Floats | None,
+    photo: Doubles | None,
+) -> DetectionArrays:
+    rows, labels, scores = candidates(plan, head, all_priors, rule, thresholds)
+    if layout.check_boxes and len(rows):
+        check_kind(plan, layout, head, all_priors, rows[0])
+    scale, shift = (pair.astype(np.float32) for pair in plan.to_photo(photo))
+    corner = (plan.side / plan.unit if photo is None else photo[1::-1]).astype(np.float32)
+    pixel = ((1 / plan.unit if photo is None else np.ones(2)) * rule.plus_one).astype(np.float32)
+    clamp, padded = CLAMPS[rule.clamp], photo is not None and bool(photo[4])
+    weighted = SUPPRESSIONS[rule.nms] == "weighted"
+
+    offsets = four_offsets(plan, layout, head["offsets"][rows])
+    finite = np.isfinite(offsets).all(axis=1)
+    boxes = boxes_from(plan, layout, all_priors[rows], np.nan_to_num(offsets)).reshape(-1, 2, 2) * scale + shift
+    if clamp is True:
+        boxes = boxes.clip(np.float32(0), corner)
+        left = ~(padded & finite & (areas(boxes.reshape(-1, 4)) == 0))  # The others lie in the padding.
+        rows, labels, scores, finite, boxes = (values[left] for values in (rows, labels, scores, finite, boxes))
+    priors = all_priors[rows]
+    groups = _suppress(plan, np.hstack([boxes[:, 0], boxes[:, 1] + pixel]), priors, labels, rule)
+    is_kept = groups == np.arange(len(groups))
+    kept = np.flatnonzero(is_kept)
+
+    # Offsets matter up to the last result, and keypoints in those that go into a result.
+    columns = point_columns(plan, head.get("keypoints", head["offsets"][:, :0])[rows])
+    faulty = ~finite | (~np.isfinite(columns[..., :2]).all(axis=(1, 2)) & (groups >= 0 if weighted else is_kept))
+    if len(kept) == rule.max_detections > 0 and not weighted:
+        faulty[kept[-1] + 1 :] = False
+    if faulty.any():
+        raise Refused(Code.BAD_OFFSET, int(priors[faulty.argmax()]))
+
+    points = np.hstack([boxes, points_from(plan, layout, priors, columns[..., :2]) * scale + shift])
+    points = _weighted_means(points, scores, groups, kept) if weighted else points[kept]
+    if clamp == "after" or (clamp == "photo" and photo is not None):
+        points[:, :2] = points[:, :2].clip(np.float32(0), corner)
+        left = (points[:, 1] > points[:, 0]).all(axis=1) | (not padded)
+        points, kept = points[left], kept[left]
+    visibility = columns[kept, :, 2] if plan.coder.visibility and "keypoints" in head else None
+    return (
+        points[:, :2].reshape(-1, 4).copy(),
+        scores[kept],
+        labels[kept],
+        priors[kept],
+        points[:, 2:].copy() if "keypoints" in head else None,
+        sigmoid(visibility) if rule.activation and visibility is not None else visibility,
+        head["extras"][rows[kept]] if "extras" in head else None,
+    )
+
+
 def detect(
-    plan: Plan, offsets: Floats, scores: Floats, keypoints: Floats | None, sources: Doubles | None, rule: DetectRule
+    plan: Planned,
+    reading: Reading,
+    arrays: list[Stored],
+    rule: DetectRule,
+    thresholds: Floats | None,
+    photos: Doubles | None,
+    picked: Longs | None,
 ) -> list[DetectionArrays]:
-    """The arrays have the images as a first axis, and a refusal counts rows across them."""
-    centres, mode = plan.centres(), SUPPRESSIONS[rule.nms]
-    if keypoints is None:
-        keypoints = offsets[..., 4:].reshape(*offsets.shape[:2], offsets.shape[2] // 2 - 2, 2)
-    results: list[DetectionArrays] = []
-    for i in range(len(scores)):
-        priors, labels, values = _candidates(plan, offsets[i], keypoints[i], scores[i], rule, i * len(centres))
-        scale, shift, corner, pixel = _frame(plan, None if sources is None else sources[i])
-        boxes = boxes_from(plan, centres[priors], offsets[i, priors]).reshape(-1, 2, 2) * scale + shift
-        if rule.clip:
-            boxes = boxes.clip(np.float32(0), corner)
-        grown = np.hstack([boxes[:, 0], boxes[:, 1] + pixel * np.float32(rule.plus_one)])
-        groups = leaders(grown, labels if mode == "per_class" else None, rule.iou_threshold, rule.max_detections)
-        kept = np.flatnonzero(groups == np.arange(len(groups)))
-        points = np.hstack([boxes, points_from(plan, centres[priors], keypoints[i, priors]) * scale + shift])
-        points = _weighted_means(points, values, groups, kept) if mode == "weighted" else points[kept]
-        boxes = points[:, :2].reshape(-1, 4).copy()
-        found_points = points[:, 2:].copy() if keypoints.shape[2] else None
-        results.append((boxes, values[kept], labels[kept], priors[kept], found_points))
+    """`picked` gives the prior of each row, if the arrays hold only some. A refusal counts priors across images."""
+    parts, results = reading.rows(arrays), []
+    priors = np.arange(plan.count, dtype=np.int64) if picked is None else picked
+    for i in range(reading.layout.images):
+        head, photo = {part: rows[i] for part, rows in parts.items()}, None if photos is None else photos[i]
+        try:
+            with np.errstate(all="ignore"):
+                results.append(_detect_image(plan, reading.layout, head, priors, rule, thresholds, photo))
+        except Refused as refused:
+            raise Refused(refused.args[0], refused.args[1] + i * plan.count) from None
     return results

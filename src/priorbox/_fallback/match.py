@@ -2,15 +2,19 @@
 
 import numpy as np
 
-from .._table import FORCES, Floats, Ints, MatchRule
-from .overlap import areas, iou
+from .._table import FORCES, Flags, Floats, Ints, MatchRule
+from .overlap import LEAST_OVERLAP, areas, iou
+from .plan import Planned
 
 BACKGROUND, IGNORED = -1, -2
-LEAST_OVERLAP = np.float32(1e-30)
+INSIDE_BY = np.float32(0.01)  # Pixels by which an ATSS positive's centre is within every side of its box.
 
 
-def _pair_greedily(priors: Floats, boxes: Floats, floor: np.float32) -> dict[int, int]:
-    """Each forced prior's box, highest IoU first. A box and a prior that are each other's best pair up at once."""
+def _pair_greedily(priors: Floats, boxes: Floats, least: np.float32) -> dict[int, int]:
+    """Each forced prior's box, highest IoU first. A box and a prior that are each other's best pair up at once.
+
+    Taking pairs strictly in order gives the same result, but takes minutes for a pile of a few thousand boxes.
+    """
     prior_areas, box_areas = areas(priors), areas(boxes)
     free_priors, free_boxes = np.ones(len(priors), bool), np.ones(len(boxes), bool)
     pairs = {}
@@ -19,7 +23,7 @@ def _pair_greedily(priors: Floats, boxes: Floats, floor: np.float32) -> dict[int
         while chain:
             row = iou(boxes[chain[-1]], priors, prior_areas) * free_priors
             prior = int(row.argmax())
-            if row[prior] >= floor:
+            if row[prior] >= least:
                 rival = int((iou(priors[prior], boxes, box_areas) * free_boxes).argmax())
                 if rival != chain[-1]:
                     chain.append(rival)
@@ -29,25 +33,47 @@ def _pair_greedily(priors: Floats, boxes: Floats, floor: np.float32) -> dict[int
     return pairs
 
 
-def match(priors: Floats, boxes: Floats, rule: MatchRule) -> Ints:
+def match_by_iou(priors: Floats, boxes: Floats, rule: MatchRule) -> Ints:
     matches = np.full(len(priors), BACKGROUND, np.int32)
-    if not len(boxes):
+    if not (len(boxes) and len(priors)):
         return matches
-    threshold, negative_threshold, floor = np.array(rule[:3], np.float32)
-    floor, force = max(floor, LEAST_OVERLAP), FORCES[rule[3]]
+    least, force = max(np.float32(rule.force_threshold), LEAST_OVERLAP), FORCES[rule.force]
     prior_areas = areas(priors)
     best_iou, best_box = np.zeros(len(priors), np.float32), np.zeros(len(priors), np.int32)
     tied = np.zeros(len(priors), bool)
-    forced = _pair_greedily(priors, boxes, floor) if force == "bipartite" else {}
+    forced = _pair_greedily(priors, boxes, least) if force == "bipartite" else {}
     for k, box in enumerate(boxes):
         row = iou(box, priors, prior_areas)
         best_box[row > best_iou] = k
         np.maximum(best_iou, row, out=best_iou)
-        if force == "best" and row.max() >= floor:
+        if row.max() < least:
+            continue
+        if force == "best":
             forced[int(row.argmax())] = k
-        if force == "ties" and row.max() >= floor:
+        elif force == "best_first":
+            forced.setdefault(int(row.argmax()), k)
+        elif force == "all_best":
+            forced.update(dict.fromkeys(np.flatnonzero(row == row.max()).tolist(), k))
+        elif force == "ties":
             tied |= row == row.max()
-    matches[best_iou >= negative_threshold] = IGNORED
-    np.copyto(matches, best_box, where=tied | (best_iou >= threshold))
+    matches[best_iou >= np.float32(rule.negative_threshold)] = IGNORED
+    np.copyto(matches, best_box, where=tied | (best_iou >= np.float32(rule.threshold)))
     matches[list(forced)] = list(forced.values())
+    return matches
+
+
+def match_by_atss(plan: Planned, boxes: Floats, top_k: int, valid: Flags, in_region: Flags) -> Ints:
+    """Priors in a region are as if very far away, and are never positive."""
+    priors, half, unit = plan.corners(), np.float32(0.5), plan.unit.astype(np.float32)
+    centres = (priors[:, :2] + priors[:, 2:]) * half
+    levels = [part.start + np.flatnonzero(valid[part]) for part in plan.slices]
+    matches, best_iou = np.full(len(priors), BACKGROUND, np.int32), np.zeros(len(priors), np.float32)
+    for k, box in enumerate(boxes if valid.any() else []):
+        distances = np.where(in_region, np.inf, (((centres - (box[:2] + box[2:]) * half) * unit) ** 2).sum(axis=1))
+        near = np.concatenate([level[np.argsort(distances[level], kind="stable")[:top_k]] for level in levels])
+        ious = iou(box, priors[near], areas(priors[near]))
+        threshold = ious.mean(dtype=np.float64) + (ious.std(dtype=np.float64, ddof=1) if len(near) > 1 else 0)
+        inside = np.hstack([(centres[near] - box[:2]) * unit, (box[2:] - centres[near]) * unit]).min(axis=1) > INSIDE_BY
+        wins = (ious >= max(np.float32(threshold), LEAST_OVERLAP)) & inside & ~in_region[near] & (ious > best_iou[near])
+        matches[near[wins]], best_iou[near[wins]] = k, ious[wins]
     return matches

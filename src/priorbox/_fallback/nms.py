@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .. import _table as table
-from .._table import Floats, Longs, Refused
+from .._table import Code, Floats, Longs, Refused
 from .overlap import areas, iou
 
 FARTHEST = np.float32(1e18)  # Areas stay within float32.
@@ -42,7 +41,7 @@ def leaders(boxes: Floats, labels: Longs | None, threshold: float, most: int) ->
 def nms(boxes: Floats, scores: Floats, labels: Longs | None, threshold: float, plus_one: bool, most: int) -> Longs:
     sound = np.hstack([abs(boxes) <= FARTHEST, boxes[:, :2] <= boxes[:, 2:]])
     for k in np.flatnonzero(~sound.all(axis=1) | np.isnan(scores))[:1]:
-        raise Refused(table.BAD_SCORE if sound[k].all() else table.BAD_BOX, int(k))
+        raise Refused(Code.BAD_SCORE if sound[k].all() else Code.BAD_BOX, int(k))
     order = np.argsort(-scores, kind="stable").astype(np.int64)
     grown = boxes[order] + np.array([0, 0, plus_one, plus_one], np.float32)
     found = leaders(grown, None if labels is None else labels[order], threshold, most)

@@ -4,6 +4,9 @@ import numpy as np
 
 from .._table import Floats
 
+SLACK = np.float32(0.9999)  # Loosens a bound by far more than rounding can move it.
+LEAST_OVERLAP = np.float32(1e-30)
+
 
 def areas(boxes: Floats) -> Floats:
     sides = np.maximum(boxes[..., 2:] - boxes[..., :2], np.float32(0))

@@ -1,32 +1,50 @@
-"""All that matching and detecting need to know about one PriorBox in one unit."""
+"""All that matching and detecting need to know about one PriorBox in one unit. Pairs are (x, y), as in a box."""
 
 from typing import Any
 
 import numpy as np
 
-from .._table import Floats, Longs
-from .generate import Grid
+from .._table import Doubles, Floats, Longs
+from .generate import Generator
+from .overlap import SLACK
+
+USUAL_GROWTH, MOST_GROWTH = 1000 / 16, 2.0**60
 
 
-def _boxes(grid: Grid) -> Floats:
-    boxes = np.empty((grid.count, 4), np.float32)
-    grid.generate(boxes)
-    return boxes
+class Planned:
+    def __init__(self, priors: Any, normalized: bool) -> None:
+        size, layers = priors.image_size, priors.layers
+        self._centres, self._corners = Generator(priors, "cxcywh", normalized), Generator(priors, "xyxy", normalized)
+        self.count, self.slices, self.coder, self.normalized = len(priors), priors.slices, priors.coder, normalized
+        self.grids, self.orders = priors.feature_maps, [layer.order for layer in layers]
+        self.side = np.array(size[::-1], np.float64)
+        self.unit = self.side if normalized else np.ones(2)  # In pixels.
+        self.pixel_steps = np.array([layer.pixel_step(size)[::-1] for layer in layers], np.float64)
+        self.steps = (self.pixel_steps / self.unit).astype(np.float32)
+        self.variances = np.array(self.coder.variances, np.float32)
+        self.background: int = -1 if self.coder.background is None else self.coder.background
+        self.axes = slice(None, None, -1 if self.coder.y_first else 1)  # Turns (x, y) into the head's order, and back.
+        filling = max((self.side / layer.pixel_shapes(size)).max() for layer in layers) / float(SLACK)
+        self.max_exponent = np.float32(np.log(np.clip(filling, USUAL_GROWTH, MOST_GROWTH)))
 
-
-class Plan:
-    def __init__(
-        self, centres: Grid, corners: Grid, layer_ends: Longs, image_size: tuple[int, int], normalized: bool, coder: Any
-    ) -> None:
-        self._centres, self._corners = centres, corners
-        self.layer_ends, self.image_size, self.normalized = layer_ends, image_size, normalized
-        self.variances = np.array(coder.variances, np.float32)
-        self.exponential: bool = coder.exponential
-        self.background: int = -1 if coder.background is None else coder.background
-        self.axes = slice(None, None, -1 if coder.y_first else 1)  # Turns (x, y) into the head's order, and back.
+    def _boxes(self, generator: Generator) -> Floats:
+        boxes = np.empty((self.count, 4), np.float32)
+        generator.generate(boxes)
+        return boxes
 
     def centres(self) -> Floats:
-        return _boxes(self._centres)
+        return self._boxes(self._centres)
 
     def corners(self) -> Floats:
-        return np.asfortranarray(_boxes(self._corners))  # IoU reads it by columns.
+        return np.asfortranarray(self._boxes(self._corners))  # IoU reads it by columns.
+
+    def levels(self, priors: Longs) -> Longs:
+        return np.searchsorted([part.stop for part in self.slices], priors, "right").astype(np.int64)
+
+    def to_photo(self, photo: Doubles | None) -> tuple[Doubles, Doubles]:
+        """The scale and shift from this unit to a photo's pixels. With no photo, they change nothing."""
+        if photo is None or not photo[0]:
+            return np.ones(2), np.zeros(2)
+        sides, corner, inner = photo.reshape(3, 2)[:, ::-1]
+        inner = np.where(inner, inner, self.side)
+        return self.unit * sides / inner, -corner * sides / inner

@@ -12,11 +12,14 @@ from ._faces import faceboxes, retinaface, ultralight
 from ._google import mediapipe, multiscale, tfod_ssd
 from ._mmdet import mmdet_anchors, mmdet_ssd
 from ._nvidia import mlperf, nvidia
-from ._torchvision import torchvision_anchors, torchvision_default_boxes
+from ._points import nanodet, nanodet_plus, picodet, ppyoloe, rtmdet, scrfd, yolo26, yolov8, yolox, yunet
+from ._torchvision import torchvision_anchors, torchvision_default_boxes, torchvision_fcos
 from ._yolact import yolact
+from ._yolo import darknet, yolov5, yolov7
 
 __all__ = [
     "caffe",
+    "darknet",
     "detectron2",
     "efficientdet",
     "faceboxes",
@@ -25,15 +28,28 @@ __all__ = [
     "mmdet_anchors",
     "mmdet_ssd",
     "multiscale",
+    "nanodet",
+    "nanodet_plus",
     "nvidia",
     "opencv",
     "openvino",
     "paddle",
+    "picodet",
+    "ppyoloe",
     "prior_box_clustered",
     "retinaface",
+    "rtmdet",
+    "scrfd",
     "tfod_ssd",
     "torchvision_anchors",
     "torchvision_default_boxes",
+    "torchvision_fcos",
     "ultralight",
     "yolact",
+    "yolo26",
+    "yolov5",
+    "yolov7",
+    "yolov8",
+    "yolox",
+    "yunet",
 ]

@@ -11,8 +11,10 @@ from .._api import checks
 from .._api.coder import Coder, four_variances
 from .._api.layer import Size
 from .._api.priors import PriorBox
-from .._builders import rules
+from .._builders import rules, syntax
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers, Shape
+from .._builders.ssd import SSD_EXPORTS
 
 Layers = Sequence[Mapping[str, Any]]
 Options = dict[str, Any]
@@ -20,7 +22,9 @@ Options = dict[str, Any]
 _PLACEMENT = {"clip": False, "variance": 0.1, "offset": 0.5, "step": 0, "step_h": 0, "step_w": 0}
 _SHAPES = {"min_size": (), "max_size": (), "aspect_ratio": (), "flip": True}
 _IMAGE = {"img_size": 0, "img_h": 0, "img_w": 0}
-_TUNABLE = ("min_size", "max_size", "aspect_ratio", "min_sizes", "max_sizes", "aspect_ratios", "width", "height")
+_SIZES, _RATIOS = ("min_size", "max_size"), ("aspect_ratio",)
+_USAGE = known(SSD_EXPORTS)
+_PADDLE_USAGE = known({name: export.replace(background_last=True) for name, export in SSD_EXPORTS.items()})
 
 
 def _listed(options: Options, key: str) -> list[float]:
@@ -99,7 +103,7 @@ def _overrides_image(parameters: Options) -> bool:
     return any(layer.get(key) for layer in parameters["layers"] for key in _IMAGE)
 
 
-@rules.builder(*_TUNABLE, sized=_overrides_image)
+@builder(*_SIZES, ratios=_RATIOS, syntax=syntax.protobuf, usage=_USAGE, sized=_overrides_image)
 def caffe(
     image_size: Size,
     *,
@@ -113,7 +117,7 @@ def caffe(
     return _build(image_size, layers, feature_maps, strides, variance, defaults, lambda o: _shapes(o, whole=True))
 
 
-@rules.builder(*_TUNABLE)
+@builder(*_SIZES, ratios=_RATIOS, syntax=syntax.protobuf, usage=_USAGE)
 def opencv(
     image_size: Size,
     *,
@@ -132,7 +136,7 @@ def opencv(
     return _build(image_size, layers, feature_maps, strides, variance, defaults, shapes)
 
 
-@rules.builder(*_TUNABLE)
+@builder(*_SIZES, ratios=_RATIOS, syntax=syntax.xml, usage=_USAGE)
 def openvino(
     image_size: Size,
     *,
@@ -153,7 +157,7 @@ def openvino(
     return _build(image_size, layers, feature_maps, strides, variance, defaults, shapes)
 
 
-@rules.builder(*_TUNABLE)
+@builder("width", "height", syntax=syntax.xml, usage=_USAGE)
 def prior_box_clustered(
     image_size: Size,
     *,
@@ -174,7 +178,7 @@ def prior_box_clustered(
     return _build(image_size, layers, feature_maps, strides, variance, defaults, shapes)
 
 
-@rules.builder(*_TUNABLE)
+@builder("min_sizes", "max_sizes", ratios=("aspect_ratios",), usage=_PADDLE_USAGE)
 def paddle(
     image_size: Size,
     *,
@@ -182,8 +186,12 @@ def paddle(
     feature_maps: Maps = None,
     strides: Numbers | None = None,
     variance: Numbers | None = None,
+    num_classes: int = 20,
 ) -> PriorBox:
-    """`paddle.vision.ops.prior_box`. Its `steps` are (x, y), and by default the large square comes last."""
+    """`paddle.vision.ops.prior_box`. Its `steps` are (x, y), and by default the large square comes last.
+
+    `num_classes` is the head's, whose background column follows the classes.
+    """
 
     def shapes(options: Options) -> list[Shape]:
         options["step_w"], options["step_h"] = checks.pair("steps", options["steps"], checks.signed)
@@ -191,4 +199,5 @@ def paddle(
 
     defaults = {"min_sizes": (), "max_sizes": (), "aspect_ratios": (), "min_max_aspect_ratios_order": False}
     options = defaults | {"flip": False, "clip": False, "variance": (0.1, 0.2), "offset": 0.5, "steps": 0}
-    return _build(image_size, layers, feature_maps, strides, variance, options, shapes)
+    priors = _build(image_size, layers, feature_maps, strides, variance, options, shapes)
+    return priors.replace(coder=priors.coder.replace(background=checks.integer("num_classes", num_classes)))

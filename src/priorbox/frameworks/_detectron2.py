@@ -1,16 +1,25 @@
 """detectron2's anchors."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from .._api import checks
 from .._api.coder import Coder
 from .._api.layer import Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
 from .._builders import rules
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
 
+_USAGE = known({"logits": Outputs(["scores", "offsets"], activation="sigmoid")}, letterbox=None)
 
-@rules.builder("sizes", "aspect_ratios")
+
+def _yaml(key: str, value: list[Any]) -> list[str]:
+    return [f"{key.upper()}: {value if isinstance(value[0], list) else [value]}"]
+
+
+@builder("sizes", ratios=("aspect_ratios",), syntax=_yaml, usage=_USAGE)
 def detectron2(
     image_size: Size,
     *,
@@ -20,7 +29,10 @@ def detectron2(
     feature_maps: Maps = None,
     offset: float = 0.5,
 ) -> PriorBox:
-    """`DefaultAnchorGenerator`: xyxy in pixels. Ratios are height / width. Its configs set `offset=0`."""
+    """`DefaultAnchorGenerator`: xyxy in pixels. Ratios are height / width.
+
+    `offset` has the default of that class, 0.5. The project's configs default to 0, so pass that for their models.
+    """
     steps, offset = rules.some_numbers("strides", strides), checks.number("offset", offset, 0, 1)
 
     def spread(name: str, values: Numbers | Sequence[Numbers]) -> list[list[float]]:

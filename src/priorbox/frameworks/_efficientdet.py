@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from .._api import checks
 from .._api.coder import Coder
 from .._api.layer import Lengths, Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
 from .._builders import rules
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Shape
 
 
@@ -14,7 +16,13 @@ def _aspect(name: str, value: Lengths) -> Shape:
     return checks.lengths(name, value) if checks.is_list(value) else rules.stretched(1, checks.number(name, value))
 
 
-@rules.builder("aspect_ratios", "anchor_scale")
+_EXPORTS = {
+    "logits": Outputs(["scores", "offsets"], activation="sigmoid"),
+    "probabilities": Outputs(["scores", "offsets"]),
+}
+
+
+@builder("anchor_scale", ratios=("aspect_ratios",), usage=known(_EXPORTS))
 def efficientdet(
     image_size: Size,
     *,

@@ -6,9 +6,12 @@ from itertools import product
 from .._api import checks
 from .._api.coder import Coder, four_variances
 from .._api.layer import Layer, Size
+from .._api.outputs import Outputs, Tensor
 from .._api.priors import PriorBox
-from .._builders import rules
+from .._builders import rules, syntax
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
+from .._builders.ssd import SCORES_FIRST_EXPORTS, SSD_EXPORTS
 from .._table import Clip
 
 
@@ -30,7 +33,20 @@ def _squares(
     return layers
 
 
-@rules.builder("min_sizes")
+_WITH_LANDMARKS: list[Tensor] = ["offsets", {"scores": 2}, "keypoints"]
+_RETINAFACE = known(
+    {
+        "probabilities": Outputs(_WITH_LANDMARKS),
+        "logits": Outputs(_WITH_LANDMARKS, activation="softmax"),
+        "without_landmarks": Outputs(_WITH_LANDMARKS[:2]),
+    },
+    score_threshold=0.02, iou_threshold=0.4, top_k=5000, max_detections=750, plus_one=True,
+)  # fmt: skip
+_FACEBOXES = known(SSD_EXPORTS, score_threshold=0.05, iou_threshold=0.3, top_k=5000, max_detections=750, plus_one=True)
+_ULTRALIGHT = known(SCORES_FIRST_EXPORTS, score_threshold=0.7, iou_threshold=0.3, top_k=200)
+
+
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_RETINAFACE)
 def retinaface(
     image_size: Size,
     *,
@@ -47,7 +63,7 @@ def retinaface(
     return PriorBox(image_size, layers, coder=Coder(four_variances("variance", variance)))
 
 
-@rules.builder("min_sizes")
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES)
 def faceboxes(
     image_size: Size,
     *,
@@ -65,7 +81,7 @@ def faceboxes(
     return PriorBox(image_size, layers, coder=Coder(four_variances("variance", variance)))
 
 
-@rules.builder("min_boxes")
+@builder("min_boxes", usage=_ULTRALIGHT)
 def ultralight(
     image_size: Size,
     *,

@@ -7,12 +7,22 @@ from math import sqrt
 from .._api import checks
 from .._api.coder import Coder
 from .._api.layer import Layer, Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
-from .._builders import rules
+from .._builders import rules, syntax
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers, Shape
 
 _CODER = Coder((0.1, 0.2), y_first=True)
-_TUNABLE = ("min_scale", "max_scale", "scales", "aspect_ratios")
+_SCALES, _RATIOS = ("min_scale", "max_scale", "scales"), ("aspect_ratios",)
+_MEDIAPIPE = known({"logits": Outputs([{"offsets": None, "keypoints": None}, "scores"], activation="sigmoid")})
+TENSORFLOW_EXPORTS = {
+    "probabilities": Outputs(["offsets", "scores"]),
+    "logits": Outputs(
+        ["offsets", "scores"], names=["box_encodings", "class_predictions_with_background"], activation="sigmoid"
+    ),
+}
+_TENSORFLOW = known(TENSORFLOW_EXPORTS)
 
 
 def _shapes(scales: list[float], aspect_ratios: Numbers, between: float, reduce_first: bool) -> list[list[Shape]]:
@@ -28,7 +38,7 @@ def _shapes(scales: list[float], aspect_ratios: Numbers, between: float, reduce_
     return by_layer
 
 
-@rules.builder(*_TUNABLE, sized=lambda parameters: parameters["fixed_anchor_size"])
+@builder(*_SCALES, ratios=_RATIOS, syntax=syntax.protobuf, usage=_MEDIAPIPE)
 def mediapipe(
     image_size: Size,
     *,
@@ -67,7 +77,13 @@ def mediapipe(
     return PriorBox(image_size, layers, coder=coder)
 
 
-@rules.builder(*_TUNABLE, sized=lambda parameters: "anchor_offsets" in parameters)
+@builder(
+    *_SCALES,
+    ratios=_RATIOS,
+    syntax=syntax.protobuf,
+    usage=_TENSORFLOW,
+    sized=lambda parameters: "anchor_offsets" in parameters,
+)
 def tfod_ssd(
     image_size: Size,
     *,
@@ -104,7 +120,13 @@ def tfod_ssd(
     return PriorBox(size, layers, format="yxyx", coder=_CODER)
 
 
-@rules.builder("anchor_scale", "aspect_ratios", sized=lambda parameters: True)
+@builder(
+    "anchor_scale",
+    ratios=_RATIOS,
+    syntax=syntax.protobuf,
+    usage=_TENSORFLOW,
+    sized=lambda parameters: not parameters["dynamic_shapes"],
+)
 def multiscale(
     image_size: Size,
     *,
@@ -116,17 +138,26 @@ def multiscale(
     anchor_scale: float = 4.0,
     scales_per_octave: int = 2,
     normalize_coordinates: bool = True,
+    dynamic_shapes: bool = False,
 ) -> PriorBox:
-    """TensorFlow's `MultiscaleGridAnchorGenerator`, as yxyx. MediaPipe's multiscale mode is the same as cxcywh."""
+    """TensorFlow's `MultiscaleGridAnchorGenerator`, as yxyx.
+
+    The multiscale mode of MediaPipe's `SsdAnchorsCalculator` is the same as cxcywh. The EfficientDet models of
+    MediaPipe Tasks and Model Maker are not: they store anchors like those of `efficientdet`.
+
+    A first centre is half a step in only if the step divides the side, or with `dynamic_shapes`, as in a graph whose
+    input size is not fixed.
+    """
     size = checks.size("image_size", image_size)
     steps = rules.level_strides(min_level, max_level)
     ratios, scale = rules.some_numbers("aspect_ratios", aspect_ratios), checks.number("anchor_scale", anchor_scale)
     octaves = rules.octaves("scales_per_octave", scales_per_octave)
+    dynamic = checks.flag("dynamic_shapes", dynamic_shapes)
     layers: list[Layer] = []
     for step, grid in zip(
         steps, rules.grids(feature_maps, steps if strides is None else strides, len(steps)), strict=True
     ):
-        y, x = (0.5 if side % step == 0 or side == 1 else 0 for side in size)
+        y, x = (0.5 if side % step == 0 or side == 1 or dynamic else 0 for side in size)
         shapes = [rules.stretched(scale * step * octave, ratio) for ratio in ratios for octave in octaves]
         layers.append(rules.layer(shapes, **grid, step=step, offset_x=x, offset_y=y))
     normalized = checks.flag("normalize_coordinates", normalize_coordinates)

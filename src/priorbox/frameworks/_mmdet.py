@@ -6,8 +6,10 @@ from math import sqrt
 from .._api import checks
 from .._api.coder import Coder
 from .._api.layer import Lengths, Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
 from .._builders import rules
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
 
 # The first layer's size, in percent, for each (input size, lowest percentage) that mmdetection accepts.
@@ -18,7 +20,11 @@ def _strides(strides: Sequence[Lengths]) -> list[tuple[float, float]]:
     return [(y, x) for x, y in checks.each("strides", strides, checks.lengths, least=1)]
 
 
-@rules.builder("ratios", "scales", "base_sizes", "octave_base_scale")
+_ANCHOR_HEAD = known({"logits": Outputs(["scores", "offsets"], activation="sigmoid")}, letterbox=None)
+_SSD_HEAD = known({"logits": Outputs(["scores", "offsets"], activation="softmax", background_last=True)})
+
+
+@builder("scales", "base_sizes", "octave_base_scale", ratios=("ratios",), usage=_ANCHOR_HEAD)
 def mmdet_anchors(
     image_size: Size,
     *,
@@ -69,7 +75,7 @@ def _derived_sizes(input_size: int, ratio_range: Numbers, layers: int) -> list[i
     return [input_size * percent // 100 for percent in (first, *(low + k * step for k in range(layers)))]
 
 
-@rules.builder("ratios", "min_sizes", "max_sizes")
+@builder("min_sizes", "max_sizes", ratios=("ratios",), usage=_SSD_HEAD)
 def mmdet_ssd(
     image_size: Size,
     *,

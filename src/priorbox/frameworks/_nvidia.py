@@ -4,16 +4,25 @@ from collections.abc import Sequence
 
 from .._api import checks
 from .._api.layer import Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
 from .._builders import rules
+from .._builders.registry import builder, known
 from .._builders.rules import Numbers
 from .._builders.ssd import ssd
 
 _SCALES = (21, 45, 99, 153, 207, 261, 315)
 _RATIOS = ((2,), (2, 3), (2, 3), (2, 3), (2,), (2,))
+_USAGE = known(
+    {
+        "logits": Outputs(["offsets", "scores"], activation="softmax", channels="column"),
+        "probabilities": Outputs(["offsets", "scores"], channels="column"),
+    },
+    score_threshold=0.05, iou_threshold=0.5, top_k=200, max_detections=200,
+)  # fmt: skip
 
 
-@rules.builder("scales", "aspect_ratios")
+@builder("scales", ratios=("aspect_ratios",), usage=_USAGE)
 def nvidia(
     image_size: Size,
     *,
@@ -37,7 +46,7 @@ def nvidia(
     )
 
 
-@rules.builder("scales", "aspect_ratios", sized=lambda parameters: True)
+@builder("scales", ratios=("aspect_ratios",), usage=_USAGE, sized=lambda parameters: True)
 def mlperf(
     image_size: Size,
     *,

@@ -1,16 +1,34 @@
-"""torchvision's two generators. Both give xyxy in pixels."""
+"""torchvision's two generators. Both give xyxy in pixels, and so do the points of its FCOS."""
 
 from collections.abc import Sequence
 
 from .._api import checks
 from .._api.coder import Coder
 from .._api.layer import Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
 from .._builders import rules
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
 
+_HEAD = Outputs(["scores", "offsets"], names=["cls_logits", "bbox_regression"], activation="sigmoid")
+_SSD = known(
+    {
+        "logits": _HEAD.replace(
+            tensors=["offsets", "scores"], names=["bbox_regression", "cls_logits"], activation="softmax"
+        )
+    }
+)
+_FCOS_HEAD = _HEAD.replace(
+    tensors=["scores", "offsets", "objectness"], names=["cls_logits", "bbox_regression", "bbox_ctrness"]
+)
+_FCOS = known(
+    {"logits": _FCOS_HEAD},
+    score_threshold=0.2, iou_threshold=0.6, top_k_per_layer=1000, max_detections=100, clip=True, letterbox=None,
+)  # fmt: skip
 
-@rules.builder("aspect_ratios", "min_ratio", "max_ratio", "scales")
+
+@builder("min_ratio", "max_ratio", "scales", ratios=("aspect_ratios",), usage=_SSD)
 def torchvision_default_boxes(
     image_size: Size,
     *,
@@ -40,7 +58,7 @@ def torchvision_default_boxes(
     return PriorBox(image_size, layers, format="xyxy", normalized=False)
 
 
-@rules.builder("sizes", "aspect_ratios")
+@builder("sizes", ratios=("aspect_ratios",), usage=known({"logits": _HEAD}, letterbox=None))
 def torchvision_anchors(
     image_size: Size,
     *,
@@ -61,3 +79,20 @@ def torchvision_anchors(
         shapes = [(2 * round(w / 2), 2 * round(h / 2)) for w, h in rules.tall_shapes(sides, ratios, by_ratio=True)]
         layers.append(rules.layer(shapes, **grid, step="floor", offset_x=0, offset_y=0))
     return PriorBox(image_size, layers, format="xyxy", normalized=False, coder=Coder(1, background=None))
+
+
+@builder(usage=_FCOS)
+def torchvision_fcos(
+    image_size: Size,
+    *,
+    feature_maps: Maps = None,
+    strides: Numbers | None = (8, 16, 32, 64, 128),
+    sizes: Numbers | None = None,
+) -> PriorBox:
+    """FCOS. Points are floor(image / grid) apart, and distances are in `sizes`, which by default are the strides."""
+    sides = [[size] for size in rules.some_numbers("sizes", strides if sizes is None else sizes)]
+    anchors = torchvision_anchors(
+        image_size, feature_maps=feature_maps, strides=strides, sizes=sides, aspect_ratios=[1]
+    )
+    assigner = "FCOS's centre sampling"
+    return anchors.replace(coder=Coder(1, form="sides", objectness="root", background=None, assigner=assigner))

@@ -4,12 +4,25 @@ from collections.abc import Sequence
 
 from .._api import checks
 from .._api.layer import Size
+from .._api.outputs import Outputs
 from .._api.priors import PriorBox
-from .._builders import rules
+from .._builders import rules, syntax
+from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
 
+_NAMES = ["loc", "conf", "mask"]
+_USAGE = known(
+    {
+        "probabilities": Outputs(["offsets", "scores", "extras"], names=_NAMES),
+        "logits": Outputs(["offsets", "scores", "extras"], names=_NAMES, activation="softmax"),
+        "with_prototypes": Outputs(["offsets", "scores", "extras", None, None]),
+        "without_masks": Outputs(["offsets", "scores"]),
+    },
+    score_threshold=0.05, iou_threshold=0.5, top_k=200, max_detections=100,
+)  # fmt: skip
 
-@rules.builder("pred_scales", "pred_aspect_ratios")
+
+@builder("pred_scales", ratios=("pred_aspect_ratios",), syntax=syntax.dict_entry, usage=_USAGE)
 def yolact(
     image_size: Size,
     *,

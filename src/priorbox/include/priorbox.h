@@ -1,10 +1,11 @@
-/* priorbox from C99 and C++. There is nothing to link: the functions come from the installed Python package.
+/* The way in from a Python object, for C99 and C++. There is nothing to link: the functions come from the installed Python package.
  *
  *     const priorbox_api *api = priorbox_import();         // With the GIL, once.
  *     priorbox_handle *handle = api->acquire(priors);      // With the GIL, from a priorbox.PriorBox.
  *     api->detect(handle, &head, &options, &detections);   // From any threads at once, without the GIL.
  *     api->release(handle);
  *
+ * A program that links libpriorbox can also pass the handle to every function of priorbox/priorbox.h.
  * Fields mean what the Python arguments of the same names do, and boxes are in the PriorBox's own unit.
  * Arrays are contiguous, and outputs must not overlap each other or the inputs.
  */
@@ -15,6 +16,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "priorbox/priorbox.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -23,30 +26,7 @@ extern "C" {
 #define PRIORBOX_ABI_VERSION 1
 #define PRIORBOX_CAPSULE "priorbox._capi.capsule"
 
-enum {
-    PRIORBOX_OK,
-    PRIORBOX_BAD_ARGUMENT,
-    PRIORBOX_NO_MEMORY,
-    PRIORBOX_NO_ROOM,            /* index: the capacity that is needed */
-    PRIORBOX_BAD_BOX,            /* index: the box, here and in the next four */
-    PRIORBOX_BOXES_IN_PIXELS,
-    PRIORBOX_BOXES_IN_FRACTIONS,
-    PRIORBOX_BAD_LABEL,
-    PRIORBOX_BAD_KEYPOINT,
-    PRIORBOX_BAD_SCORE,          /* index: the prior, here and in the next */
-    PRIORBOX_BAD_OFFSET
-};
-
-/* After any failure but PRIORBOX_NO_MEMORY, the caller's arrays are as they were. */
-typedef struct {
-    int code;
-    int64_t index;       /* As noted beside the code, or -1. */
-    const char *message; /* Static text. */
-} priorbox_status;
-
 /* ---- Training ---- */
-
-enum { PRIORBOX_FORCE_NONE, PRIORBOX_FORCE_BIPARTITE, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_TIES };
 
 typedef struct {
     float threshold;
@@ -80,9 +60,6 @@ typedef struct {
 
 /* ---- Inference ---- */
 
-enum { PRIORBOX_NO_ACTIVATION, PRIORBOX_SOFTMAX, PRIORBOX_SIGMOID };
-enum { PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED };
-
 typedef struct {
     int activation;
     int nms;
@@ -101,11 +78,6 @@ static inline priorbox_detect_options priorbox_default_detect_options(void) {
 }
 
 typedef struct {
-    double height, width; /* Of the photo, to get results in its pixels. Zeros keep the priors' unit. */
-    double top, left, inner_height, inner_width; /* Its place in the input, in pixels. Zeros for a stretch. */
-} priorbox_source;
-
-typedef struct {
     size_t priors;  /* The rows of each array. */
     size_t columns; /* 4, and 2 for each keypoint that follows the box. */
     size_t classes;
@@ -113,7 +85,7 @@ typedef struct {
     const float *scores;    /* [priors][classes] */
     size_t points;          /* Keypoints that are a separate output. */
     const float *keypoints; /* [priors][points][2] */
-    priorbox_source source;
+    priorbox_source source; /* With no place, the photo was stretched. */
 } priorbox_head;
 
 typedef struct {
@@ -127,17 +99,6 @@ typedef struct {
 } priorbox_detections;
 
 /* ---- The functions ---- */
-
-typedef struct priorbox_handle priorbox_handle;
-
-enum { PRIORBOX_CXCYWH, PRIORBOX_XYXY, PRIORBOX_XYWH, PRIORBOX_YXYX };
-
-typedef struct {
-    size_t priors, height, width;
-    int format; /* Of `generate`. */
-    int normalized;
-    int64_t background; /* The score column, or -1. */
-} priorbox_info;
 
 typedef struct {
     uint32_t abi_version, struct_size;

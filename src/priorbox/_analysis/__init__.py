@@ -1,0 +1,1 @@
+"""Coverage, fitting, identifying and plots."""

@@ -1,0 +1,42 @@
+"""Sizes fitted to a data set."""
+
+import sys
+
+from .._api import checks
+from .._api.photo import Padding
+from .._api.priors import PriorBox
+from .._io.annotations.data import Annotations, require_boxes
+from .fit_anchors import fit_anchors
+from .fit_grid import fit_grid
+from .scoring import in_input, pixel_sizes, scoring_of
+from .tuning import every_shape, own_parameters
+
+
+def fit(
+    priors: PriorBox,
+    data: Annotations,
+    *,
+    threshold: float | None = None,
+    free: bool = False,
+    letterbox: Padding | None = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> PriorBox:
+    """Priors with the same grids and count per cell, and sizes that suit more of the data's boxes.
+
+    Neither the recall nor the mean IoU on `data` is ever lower than that of `priors`. Each layer's sizes stay near
+    its step. YOLO's anchors are fitted by shape alone, and are kept as they are unless held-out images gain.
+
+    Args:
+        threshold: as for `coverage`.
+        letterbox: as for `coverage`.
+        free: tune every shape's width and height. By default the builder's own sizes and ratios are tuned, and the
+            result's `parameters` has them.
+        progress: show it on stderr; by default if that is a terminal.
+    """
+    scoring, seed = scoring_of(priors, threshold, letterbox), checks.integer("seed", seed, 0, 2**64)
+    boxes, free = in_input(require_boxes(data), priors, scoring.letterbox), checks.flag("free", free)
+    shown = bool(sys.stderr and sys.stderr.isatty()) if progress is None else checks.flag("progress", progress)
+    if scoring.measure != "IoU":
+        return fit_anchors(priors, pixel_sizes(priors, boxes), data.starts, scoring, seed)
+    return fit_grid(priors, every_shape(priors) if free else own_parameters(priors), boxes, scoring, seed, shown)

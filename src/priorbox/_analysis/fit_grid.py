@@ -1,0 +1,155 @@
+"""Fitting priors that are matched by IoU: a search along one direction at a time, scored on the real grid."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from math import exp, isclose, log
+
+import numpy as np
+
+from .._api.layer import Layer
+from .._api.priors import PriorBox
+from .._table import Doubles, Floats
+from .scoring import Scoring, all_shapes, best_ious
+from .tuning import Knobs, Place, short
+
+Direction = dict[int, float]  # Some numbers by their index, each with the power of the factor that it is scaled by.
+
+_MOST_BOXES = 6000  # Evenly spread over the sizes, they fix a recall to half a point.
+_MOST_TRIALS = 4000
+_STEPS = (0.8, 0.4, 0.2, 0.1, 0.4, 0.2, 0.1, 0.05, 0.025)  # As logarithms. A second descent gets out of hollows.
+# In steps of its layer. A small shape on a coarse grid raises recall, but the layer learns it badly and mAP falls.
+_SMALLEST, _LARGEST = 2, 8
+
+
+def _sizes(priors: PriorBox) -> Doubles:
+    sizes: Doubles = np.sqrt(all_shapes(priors).prod(axis=1))
+    return sizes
+
+
+def _bounds(priors: PriorBox) -> tuple[Doubles, Doubles]:
+    """For each shape's size. The finest grid has none below and the coarsest none above, and the user's own stand."""
+    steps = np.repeat(
+        [np.sqrt(np.prod(layer.pixel_step(priors.image_size))) for layer in priors.layers], priors.per_cell
+    )
+    low = np.where(steps > steps.min(), np.minimum(_SMALLEST * steps, min(priors.image_size) / 2), 0)
+    high = np.where(steps < steps.max(), _LARGEST * steps, np.inf)
+    return np.minimum(low, _sizes(priors)) * 0.999, np.maximum(high, _sizes(priors)) * 1.001
+
+
+def _directions(places: list[Place], values: list[float]) -> list[Direction]:
+    """Numbers that belong together move together first, as bounds and orders can block each one alone."""
+    lists: dict[tuple[object, ...], list[int]] = {}
+    for k, place in enumerate(places):
+        names = tuple(step for step in place if isinstance(step, str))
+        for key in ("named", *names), ("within", *place[:-1]):
+            lists.setdefault(key, []).append(k)
+    directions = [dict.fromkeys(members, 1.0) for members in lists.values()]
+    for k, place in enumerate(places):
+        siblings = lists["within", *place[:-1]]
+        # A ratio and its reciprocal, or a width and its height; and a max that is the next layer's min.
+        opposed = [
+            j for j in siblings if j > k and (len(siblings) == 2 or isclose(values[j] * values[k], 1, rel_tol=0.015))
+        ]
+        equal = [j for j, value in enumerate(values) if value == values[k]]
+        directions += [{k: 1, j: -1} for j in opposed] + [dict.fromkeys(equal, 1.0), {k: 1}]
+    return list({tuple(direction.items()): direction for direction in directions}.values())
+
+
+def _no_worse(ious: Floats, before: Floats, scoring: Scoring) -> bool:
+    (recall, mean), (old_recall, old_mean) = scoring.recall_and_mean(ious), scoring.recall_and_mean(before)
+    return recall >= old_recall and mean >= old_mean
+
+
+class _Search:
+    def __init__(self, priors: PriorBox, knobs: Knobs, boxes: Floats, scoring: Scoring) -> None:
+        self.own, self.knobs, self.boxes, self.scoring, self.bounds = priors, knobs, boxes, scoring, _bounds(priors)
+        self.ious_of = lru_cache(maxsize=32)(self._ious_of)
+        self.own_mean = float(best_ious(priors, boxes).mean(dtype=np.float64))
+        self.priors, self.values, self.best = priors, knobs.values, (self._merit(priors.layers, priors.layers), 0.0)
+        self.improvements: list[list[float]] = []
+        self.trials = 0
+
+    def _ious_of(self, layers: tuple[Layer, ...]) -> Floats:
+        if not layers:
+            return np.zeros(len(self.boxes), np.float32)
+        return best_ious(PriorBox(self.own.image_size, layers, normalized=self.own.normalized), self.boxes)
+
+    def _merit(self, layers: tuple[Layer, ...], current: tuple[Layer, ...]) -> float:
+        """Recall with a soft edge, which has a slope to climb and overfits less, and some weight on all overlaps."""
+        same = [new == old for new, old in zip(layers, current, strict=True)]
+        kept, changed = (tuple(layer for layer, s in zip(layers, same, strict=True) if s == on) for on in (True, False))
+        ious = np.maximum(self.ious_of(kept), self._ious_of(changed))
+        soft = np.tanh((ious - np.float32(self.scoring.threshold)) / np.float32(0.04)).mean(dtype=np.float64)
+        mean = ious.mean(dtype=np.float64)
+        return float((1 + soft) / 2 + 0.2 * mean - 20 * max(self.own_mean - mean, 0))
+
+    def improves(self, direction: Direction, step: float) -> bool:
+        """Takes the step if it does."""
+        values = [short(v * exp(step * direction[k])) if k in direction else v for k, v in enumerate(self.values)]
+        self.trials += 1
+        try:
+            trial = self.knobs.build(values)
+        except ValueError:
+            return False
+        if trial.per_cell != self.own.per_cell or not np.array_equal(_sizes(trial), _sizes(trial).clip(*self.bounds)):
+            return False
+        # Among equals, as when a size is clipped or matches nothing, the nearest to the user's own wins.
+        departure = sum(abs(log(new / old)) for new, old in zip(values, self.knobs.values, strict=True))
+        score = self._merit(trial.layers, self.priors.layers), -departure
+        if score <= self.best:
+            return False
+        self.priors, self.values, self.best = trial, values, score
+        self.improvements.append(values)
+        return True
+
+    def descend(self, directions: list[Direction], step: float) -> None:
+        """Sweeps all directions until that gains next to nothing."""
+        before, last_trial = -np.inf, self.trials + _MOST_TRIALS // len(_STEPS)
+        while self.best[0] > before + 0.001 and self.trials < last_trial:
+            before = self.best[0]
+            for direction in directions:
+                for signed in -step, step:
+                    if self.improves(direction, signed):
+                        while self.improves(direction, signed):
+                            pass
+                        break
+
+
+def _with_progress(steps: tuple[float, ...], shown: bool) -> Iterator[float]:
+    try:
+        for k, step in enumerate(steps):
+            if shown:
+                print(f"\rfitting: {100 * k // len(steps)}%", end="", file=sys.stderr, flush=True)
+            yield step
+    finally:
+        if shown:
+            print("\r" + " " * 14 + "\r", end="", file=sys.stderr, flush=True)
+
+
+def _without_idle_fractions(knobs: Knobs, values: list[float]) -> PriorBox:
+    """Caffe cuts 29.9 to 29, so that is what should be printed."""
+    priors = knobs.build(values)
+    for k in range(len(values)):
+        whole = [*values[:k], int(values[k]), *values[k + 1 :]]
+        with suppress(ValueError):
+            if knobs.build(whole).layers == priors.layers:
+                values = whole
+    return knobs.build(values)
+
+
+def fit_grid(priors: PriorBox, knobs: Knobs, boxes: Floats, scoring: Scoring, seed: int, progress: bool) -> PriorBox:
+    # In order of size, boxes also take the same branches in the kernel.
+    by_size, count = np.argsort((boxes[:, 2:] - boxes[:, :2]).prod(axis=1), kind="stable"), min(len(boxes), _MOST_BOXES)
+    picks = (np.arange(count) + np.random.default_rng(seed).uniform(0, 0.999)) * (len(boxes) / count)
+    search = _Search(priors, knobs, boxes[by_size[picks.astype(int)]], scoring)
+    directions = _directions(knobs.places, knobs.values)
+    for step in _with_progress(_STEPS, progress):
+        search.descend(directions, step)
+    # The search may have seen only a sample, so the promise is checked on all boxes.
+    before = best_ious(priors, boxes)
+    for values in search.improvements[:: -max(1, len(search.improvements) // 8)]:
+        if _no_worse(best_ious(knobs.build(values), boxes), before, scoring):
+            return _without_idle_fractions(knobs, values)
+    return priors

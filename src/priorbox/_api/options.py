@@ -1,0 +1,169 @@
+"""The options of detecting and of matching: their names, defaults and checks."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, TypedDict
+
+import numpy as np
+
+from .. import _table as table
+from .._table import Activation, Clamp, DetectRule, Floats, Force, MatchRule, Rule, Suppression
+from . import checks
+
+
+class DetectOptions(TypedDict, total=False):
+    """The options of `detect`, `detect_batch` and `Postprocessor`.
+
+    Attributes:
+        activation: None (the default) for probabilities, or "softmax" or "sigmoid" for logits.
+        score_threshold: a score counts when strictly above this (0.5). One number, or one for each column.
+        classes: keep only these columns, after the activation.
+        best_class: each prior stands only for its best class among those that count.
+        iou_threshold: a box is suppressed when its IoU with a kept one is strictly above this (0.45).
+        nms: "per_class" (the default); "per_layer", which is also per class; "across_classes", on each prior's best
+            class; "weighted", which is across classes and gives the score-weighted mean of each kept box and those
+            that it suppresses; or None.
+        top_k_per_layer: the most candidates of one layer, over all classes, before NMS.
+        top_k: the most candidates of one class, before NMS.
+        max_detections: the most results.
+        clip: clamp boxes to the image before NMS (True), or "after" it. "photo" is "after", but only with
+            `source_size`.
+        plus_one: NMS adds a pixel to widths and heights: of the photo with `source_size`, and else of the input.
+        normalized: results in fractions of the input, or in its pixels. By default they have the priors' unit.
+    """
+
+    activation: Activation | None
+    score_threshold: float | Sequence[float]
+    classes: Sequence[int] | None
+    best_class: bool
+    iou_threshold: float
+    nms: Suppression
+    top_k_per_layer: int | None
+    top_k: int | None
+    max_detections: int | None
+    clip: Clamp
+    plus_one: bool
+    normalized: bool | None
+
+
+class MatchOptions(TypedDict, total=False):
+    """The options of `match`, `encode` and `encode_batch`.
+
+    Attributes:
+        rule: "iou" (the default) or "atss".
+        threshold: a prior is positive for its best box from this IoU on (0.5). Ties go to the lowest index.
+        negative_threshold: a prior is ignored from this IoU up to `threshold`.
+        force: how boxes get a prior even below `threshold`. "bipartite" (the default) pairs free boxes and priors by
+            falling IoU. "best" gives each box its best prior, and the last box wins a contested one; with
+            "best_first" the first does. "all_best" gives each box every prior that ties for its best, and the last
+            box wins. "ties" makes those priors positive for their own best box. None forces nothing.
+        force_threshold: the least IoU that is forced. A box that overlaps nothing never is.
+        top_k: for ATSS, each box's candidates on each layer (9).
+        ignore_threshold: a prior is ignored if more than this share of its area lies in one region (0.5).
+        normalized: the boxes are in fractions of the input, or in its pixels. By default they have the priors' unit.
+        invalid: "skip" leaves out boxes that are empty, swapped, not finite or wholly outside the input. Indices
+            still refer to the boxes as given.
+    """
+
+    rule: Rule
+    threshold: float
+    negative_threshold: float | None
+    force: Force | None
+    force_threshold: float
+    top_k: int
+    ignore_threshold: float
+    normalized: bool | None
+    invalid: Literal["raise", "skip"]
+
+
+class Detecting(NamedTuple):
+    rule: DetectRule
+    thresholds: tuple[float, ...] | None
+    classes: tuple[int, ...] | None
+    normalized: bool | None
+
+
+def _require_known(options: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+    for name in options.keys() - known:
+        raise TypeError(f"there is no option {checks.shown(name)}{checks.suggestion(name, known)}")
+
+
+def cap(name: str, value: Any) -> int:
+    return 0 if value is None else checks.integer(name, value, high=2**62)
+
+
+def _unit(normalized: Any) -> bool | None:
+    return None if normalized is None else checks.flag("normalized", normalized)
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    if not (checks.is_list(values) or isinstance(values, (set, frozenset))):
+        raise TypeError(f"{name} must be a list, got {checks.shown(values)}")
+    return list(values.tolist() if hasattr(values, "tolist") else values)
+
+
+@checks.remembered
+def detecting(**options: Any) -> Detecting:
+    _require_known(options, DetectOptions.__annotations__)
+    threshold, thresholds, classes = options.get("score_threshold", 0.5), None, options.get("classes")
+    if checks.is_list(threshold):
+        listed = enumerate(_listed("score_threshold", threshold))
+        threshold, thresholds = 0, tuple(checks.number(f"score_threshold[{k}]", value, 0, 1) for k, value in listed)
+    if classes is not None:
+        classes = tuple(checks.integer(f"classes[{k}]", c, 0) for k, c in enumerate(_listed("classes", classes)))
+    clip = options.get("clip", False)
+    clip = checks.choice("clip", clip, table.CLAMPS) if isinstance(clip, str) else checks.flag("clip", clip)
+    rule = DetectRule(
+        table.ACTIVATIONS.index(checks.choice("activation", options.get("activation"), table.ACTIVATIONS)),
+        table.SUPPRESSIONS.index(checks.choice("nms", options.get("nms", "per_class"), table.SUPPRESSIONS)),
+        table.CLAMPS.index(clip),
+        checks.number("score_threshold", threshold, 0, 1),
+        checks.number("iou_threshold", options.get("iou_threshold", 0.45), 0, 1),
+        *(cap(name, options.get(name)) for name in ("top_k", "top_k_per_layer", "max_detections")),
+        *(checks.flag(name, options.get(name, False)) for name in ("best_class", "plus_one")),
+    )
+    return Detecting(rule, thresholds, classes, _unit(options.get("normalized")))
+
+
+@lru_cache(maxsize=64)
+def column_thresholds(options: Detecting, columns: int, background: int | None) -> Floats:
+    """Each column's, with one that no score passes for those that `classes` leaves out."""
+    if options.thresholds is not None and len(options.thresholds) != columns:
+        also = "" if background is None else ", the background's among them"
+        raise ValueError(f"score_threshold has {len(options.thresholds)} entries for {columns} columns of scores{also}")
+    thresholds = np.full(columns, options.thresholds or options.rule.score_threshold, np.float32)
+    if options.classes is not None:
+        for column in options.classes:
+            if column >= columns or column == background:
+                which = "the background" if column == background else f"not among the {columns} columns of scores"
+                raise ValueError(f"classes has {column}, which is {which}")
+        thresholds[np.isin(np.arange(columns), options.classes, invert=True)] = 2
+    return thresholds
+
+
+_ONLY_FOR = {"top_k": "atss"} | dict.fromkeys(("threshold", "negative_threshold", "force", "force_threshold"), "iou")
+
+
+@checks.remembered
+def matching(**options: Any) -> tuple[MatchRule, bool | None]:
+    """The rule, and `normalized`."""
+    _require_known(options, MatchOptions.__annotations__)
+    rule, normalized = checks.choice("rule", options.get("rule", "iou"), table.RULES), _unit(options.get("normalized"))
+    for name in options:
+        if _ONLY_FOR.get(name, rule) != rule:
+            raise ValueError(f"{name} is an option of rule={_ONLY_FOR[name]!r}, and has no effect on rule={rule!r}")
+    threshold = checks.number("threshold", options.get("threshold", 0.5), high=1)
+    negative = options.get("negative_threshold")
+    negative = threshold if negative is None else checks.number("negative_threshold", negative, 0, threshold)
+    checked = MatchRule(
+        table.RULES.index(rule),
+        threshold,
+        max(negative, table.SMALLEST) if negative else 0.0,
+        checks.number("force_threshold", options.get("force_threshold", 0), 0, 1),
+        table.FORCES.index(checks.choice("force", options.get("force", "bipartite"), table.FORCES)),
+        checks.integer("top_k", options.get("top_k", 9), 1, table.MAX_NEAREST),
+        checks.number("ignore_threshold", options.get("ignore_threshold", 0.5), 0, 1),
+        checks.choice("invalid", options.get("invalid", "raise"), ("raise", "skip")) == "skip",
+        normalized is not None,
+    )
+    return checked, normalized

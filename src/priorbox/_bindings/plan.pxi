@@ -1,0 +1,89 @@
+# A PriorBox's tables. They never change, so threads can share them.
+
+from libc.string cimport memset
+
+from priorbox._bindings.buffers cimport readable, writable
+from priorbox._kernels.common.codes cimport PRIORBOX_MAX_LAYERS
+from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
+from priorbox._kernels.plan.generate cimport write_priors
+from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
+from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
+
+cimport cython
+
+from priorbox._table import CLIPS, FORMATS, OBJECTNESS, STEP_RULES, UNITS
+
+
+cdef int describe_layer(LayerRule* rule, layer, double gain) except -1:
+    memset(rule, 0, sizeof(LayerRule))
+    shapes, stride, step = layer.shape_table, layer.stride, layer.step
+    rule.shape_count, rule.shapes = len(shapes), <const double*>readable(shapes)
+    if stride is None:
+        rule.feature_map[0], rule.feature_map[1] = layer.feature_map
+    else:
+        rule.stride[0], rule.stride[1] = stride
+        rule.margin[0], rule.margin[1] = layer.margin
+    if isinstance(step, str):
+        rule.step_rule = STEP_RULES.index(step)
+    else:
+        rule.step[0], rule.step[1] = step
+    rule.units, rule.clip = UNITS.index(layer.units), CLIPS.index(layer.clip)
+    rule.by_shape, rule.gain = layer.order == "shape", gain
+    return 0
+
+
+cdef int describe_coder(CoderRule* rule, coder) except -1:
+    rule.variances[0], rule.variances[1], rule.variances[2], rule.variances[3] = coder.variances
+    rule.y_first, rule.exponential, rule.squared = coder.y_first, coder.exponential, coder.squared
+    rule.sides, rule.bins, rule.objectness = coder.form == "sides", coder.bins or 0, OBJECTNESS.index(coder.objectness)
+    rule.background = -1 if coder.background is None else coder.background
+    rule.keypoint_gain, rule.keypoints_from_corner = coder.keypoint_gain, coder.keypoint_origin == "corner"
+    rule.visibility = coder.visibility
+    return 0
+
+
+cdef int describe(Description* described, LayerRule* rules, priors, bint with_coder) except -1:
+    """`rules` has room for PRIORBOX_MAX_LAYERS. The description lasts as long as the priors."""
+    cdef tuple layers = priors.layers
+    cdef tuple gains = (priors.coder.gain if with_coder else None) or (0,)
+    cdef Py_ssize_t k
+    if len(layers) > PRIORBOX_MAX_LAYERS:
+        raise ValueError("the priors have too many layers")
+    described.image_size[0], described.image_size[1] = priors.image_size
+    described.layer_count, described.layers = len(layers), rules
+    for k in range(len(layers)):
+        describe_layer(&rules[k], layers[k], gains[k % len(gains)])
+    return describe_coder(&described.coder, priors.coder) if with_coder else 0
+
+
+@cython.final
+cdef class Generator:
+    cdef Grid grid
+
+    def __cinit__(self, priors, format, bint normalized):
+        cdef Description described
+        cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
+        describe(&described, rules, priors, False)
+        raise_unless_ok(open_grid(&self.grid, &described, FORMATS.index(format), normalized))
+
+    def __dealloc__(self):
+        close_grid(&self.grid)
+
+    def generate(self, out):
+        cdef char* target = <char*>writable(out)
+        with nogil:
+            write_priors(&self.grid, target)
+
+
+@cython.final
+cdef class Planned:
+    cdef Plan plan
+
+    def __cinit__(self, priors, bint normalized):
+        cdef Description described
+        cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
+        describe(&described, rules, priors, True)
+        raise_unless_ok(open_plan(&self.plan, &described, normalized))
+
+    def __dealloc__(self):
+        close_plan(&self.plan)

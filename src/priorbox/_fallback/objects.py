@@ -1,0 +1,79 @@
+"""One image's ground truth, checked and brought into the priors' unit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._table import LARGEST, Code, Doubles, Flags, Floats, Longs, MatchRule, Refused, Truth
+from .._units import looks_like_fractions, looks_like_pixels
+from .overlap import areas
+from .plan import Planned
+
+
+class Image(NamedTuple):
+    usable: Longs  # The boxes that take part.
+    boxes: Floats
+    labels: Longs | None
+    points: Floats  # (boxes, K, 2)
+    labelled: Flags  # (boxes, K)
+    regions: Floats
+    valid_size: Doubles  # (width, height), or zeros.
+    border: float
+
+
+def _reach(values: Floats) -> Doubles:
+    """Each row's largest magnitude, with NaN as infinite."""
+    reach: Doubles = abs(np.nan_to_num(values.astype(np.float64), nan=np.inf)).max(axis=1, initial=0)
+    return reach
+
+
+def _check_regions(regions: Floats, start: int, guess_pixels: bool, pixel_side: float) -> None:
+    for k, (reach, sides) in enumerate(zip(_reach(regions), regions[:, 2:] - regions[:, :2], strict=True)):
+        if reach > LARGEST or sides.min() < 0 or (guess_pixels and looks_like_pixels(reach, sides.max())):
+            raise Refused(Code.BAD_REGION, start + k)
+    if looks_like_fractions(_reach(regions).max(initial=0), pixel_side):
+        raise Refused(Code.BAD_REGION, start)
+
+
+def read_image(plan: Planned, truth: Truth, i: int, rule: MatchRule) -> Image:
+    start, stop = (0, len(truth.boxes)) if truth.starts is None else truth.starts[i : i + 2].tolist()
+    frame = np.array([0.0] * 8 + [-1]) if truth.frames is None else truth.frames[i]
+    scale, shift = plan.to_photo(frame[:6])
+
+    def in_input(values: Floats) -> Floats:
+        return ((values.reshape(-1, 2) - shift) / scale).astype(np.float32).reshape(values.shape)
+
+    given, labels = truth.boxes[start:stop], None if truth.labels is None else truth.labels[start:stop]
+    boxes = in_input(given)
+    columns = np.empty((len(boxes), 0, 2), np.float32) if truth.keypoints is None else truth.keypoints[start:stop]
+    labelled = ~np.isnan(columns[..., :2]).any(axis=2) & (columns[..., 2:] > 0).all(axis=2)
+    point_reach = _reach(np.where(labelled[..., None], columns[..., :2], 0).reshape(len(boxes), 2 * columns.shape[1]))
+    outside = ((boxes[:, 2:] <= 0) | (boxes[:, :2] * plan.unit >= plan.side)).any(axis=1)
+    faults = np.select(
+        [(_reach(boxes) > LARGEST) | (areas(boxes) == 0), point_reach > LARGEST, outside],
+        [Code.BAD_BOX, Code.BAD_KEYPOINT, Code.BOX_OUTSIDE],
+    )
+
+    fractions = plan.normalized and not frame[0]
+    guess_pixels = fractions and not rule.unit_stated
+    pixel_side = 0 if fractions or rule.unit_stated else frame[:2].max() or plan.side.max()
+    sound, reach = (faults == 0) | (faults == Code.BOX_OUTSIDE), _reach(given)
+    for k, sides in enumerate(boxes[:, 2:] - boxes[:, :2]):
+        if sound[k] and guess_pixels and looks_like_pixels(max(reach[k], point_reach[k]), sides.max()):
+            raise Refused(Code.BOXES_IN_PIXELS, start + k)
+        if faults[k] and not rule.skip_invalid:
+            raise Refused(int(faults[k]), start + k)
+        if not faults[k] and labels is not None and (labels[k] < 0 or labels[k] == plan.background):
+            raise Refused(Code.BAD_LABEL, start + k)
+    if looks_like_fractions(reach[sound].max(initial=0), pixel_side):
+        raise Refused(Code.BOXES_IN_FRACTIONS, start + int(sound.argmax()))
+
+    regions = np.empty((0, 4), np.float32)
+    if truth.regions is not None and truth.region_starts is not None:
+        regions = truth.regions[slice(*truth.region_starts[i : i + 2])]
+        _check_regions(regions, int(truth.region_starts[i]), guess_pixels, pixel_side)
+    points = columns[..., :2]
+    if points.shape[1] > 1:  # WIDER FACE gives a face without landmarks -1 for all of them, which loaders then scale.
+        labelled &= ~((points == points[:, :1]) & (points < 0)).all(axis=(1, 2))[:, None]
+    usable = np.flatnonzero(faults == 0)
+    return Image(usable, boxes, labels, in_input(points), labelled, in_input(regions), frame[7:5:-1], frame[8])

@@ -1,0 +1,83 @@
+"""Training targets. The sparse form is the dense one's positive rows."""
+
+import numpy as np
+
+from .._table import RULES, Doubles, Flags, Floats, Ints, Longs, MatchRule, SparseArrays, Truth
+from .mask import priors_in_regions, valid_priors
+from .match import IGNORED, match_by_atss, match_by_iou
+from .objects import Image, read_image
+from .plan import Planned
+
+IGNORED_LABEL = -100
+
+
+def _match(plan: Planned, image: Image, rule: MatchRule) -> Ints:
+    priors, boxes = plan.corners(), image.boxes[image.usable]
+    valid = valid_priors(plan, priors, image.valid_size, image.border)
+    in_region = priors_in_regions(priors, image.regions, rule.ignore_threshold)
+    matches, usable = np.full(len(priors), IGNORED, np.int32), valid & ~in_region
+    if RULES[rule.rule] == "atss":
+        matches[usable] = match_by_atss(plan, boxes, rule.top_k, valid, in_region)[usable]
+    else:
+        matches[usable] = match_by_iou(np.asfortranarray(priors[usable]), boxes, rule)
+    matches[matches >= 0] = image.usable[matches[matches >= 0]]
+    return matches
+
+
+def _finite(values: Doubles) -> Floats:
+    largest = float(np.finfo(np.float32).max)
+    return values.clip(-largest, largest).astype(np.float32)
+
+
+def _positive_rows(plan: Planned, image: Image, matches: Ints) -> tuple[Floats, Longs, Floats, Flags]:
+    """Offsets, labels, keypoints and their mask."""
+    assert image.labels is not None
+    owners = matches[matches >= 0]
+    box, prior = image.boxes[owners].astype(np.float64), plan.centres()[matches >= 0].astype(np.float64)
+    units = prior[:, 2:] * plan.variances[:2]
+    shifts = ((box[:, :2] + box[:, 2:]) / 2 - prior[:, :2]) / units
+    sizes = (box[:, 2:] - box[:, :2]) / prior[:, 2:]
+    sizes = (np.log(sizes) if plan.coder.exponential else sizes) / plan.variances[2:]
+    points = np.where(image.labelled[owners, :, None], (image.points[owners] - prior[:, None, :2]) / units[:, None], 0)
+    offsets = np.hstack([shifts[:, plan.axes], sizes[:, plan.axes]])
+    return _finite(offsets), image.labels[owners], _finite(points[..., plan.axes]), image.labelled[owners]
+
+
+def _images(plan: Planned, truth: Truth, rule: MatchRule) -> list[Image]:
+    return [read_image(plan, truth, i, rule) for i in range(1 if truth.starts is None else len(truth.starts) - 1)]
+
+
+def encode(
+    plan: Planned,
+    truth: Truth,
+    rule: MatchRule,
+    offsets: Floats | None,
+    labels: Longs | None,
+    matches: Ints,
+    keypoints: Floats | None,
+    keypoint_mask: Flags | None,
+) -> None:
+    """Nothing is written unless all objects are good."""
+    with np.errstate(all="ignore"):
+        for i, image in enumerate(_images(plan, truth, rule)):
+            found = matches.reshape(-1, plan.count)[i] = _match(plan, image, rule)
+            if offsets is None or labels is None:
+                continue
+            others = 0, np.where(found == IGNORED, IGNORED_LABEL, plan.background), 0, False
+            outputs = offsets, labels, keypoints, keypoint_mask
+            for out, positives, rest in zip(outputs, _positive_rows(plan, image, found), others, strict=True):
+                if out is not None and out.size:
+                    rows = out.reshape(-1, plan.count, *positives.shape[1:])[i]
+                    rows[:] = rest
+                    rows[found >= 0] = positives
+
+
+def encode_sparse(plan: Planned, truth: Truth, rule: MatchRule) -> SparseArrays:
+    rows = plan.count * (1 if truth.starts is None else len(truth.starts) - 1)
+    points = 0 if truth.keypoints is None else truth.keypoints.shape[1]
+    offsets, labels, matches = np.empty((rows, 4), np.float32), np.empty(rows, np.int64), np.empty(rows, np.int32)
+    keypoints, mask = np.empty((rows, points, 2), np.float32), np.empty((rows, points), bool)
+    encode(plan, truth, rule, offsets, labels, matches, keypoints, mask)
+    positive, ignored = (np.flatnonzero(which).astype(np.int64) for which in (matches >= 0, matches == IGNORED))
+    some_points = (keypoints[positive], mask[positive]) if points else (None, None)
+    return positive, offsets[positive], labels[positive], matches[positive], ignored, *some_points

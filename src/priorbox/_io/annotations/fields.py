@@ -1,0 +1,45 @@
+"""Numbers and shapes as label files spell them."""
+
+from collections.abc import Sequence
+from math import cos, nan, radians, sin
+from typing import Any
+
+from ..._api import checks
+from ..._table import MAX_PRIORS
+
+Box = tuple[float, float, float, float]
+
+
+def coordinate(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (ValueError, TypeError, OverflowError):
+        problem = "is missing" if value is None else f"must be a number, got {checks.shown(value)}"
+        raise ValueError(f"{name} {problem}") from None
+
+
+def side(name: str, value: Any) -> int:
+    """0 where it is not given."""
+    if type(value) is int and 0 <= value <= MAX_PRIORS:
+        return value
+    if value is None or (isinstance(value, str) and not value.strip()):
+        return 0
+    return checks.integer(name, coordinate(name, value), 0)
+
+
+def around(points: Sequence[float]) -> Box:
+    """The bounding box of x, y, x, y and so on."""
+    if len(points) % 2 or len(points) < 4:
+        raise ValueError(f"a shape needs two or more pairs of x and y, got {checks.shown(points)}")
+    if (total := sum(points)) != total:  # min() and max() would pass over a NaN.
+        return nan, nan, nan, nan
+    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+
+
+def turned(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:
+    """The bounding box of one that is turned clockwise."""
+    if not degrees:
+        return box
+    c, s = cos(radians(degrees)), sin(radians(degrees))
+    corners = [(x - pivot[0], y - pivot[1]) for x in box[::2] for y in box[1::2]]
+    return around([value for x, y in corners for value in (pivot[0] + c * x - s * y, pivot[1] + s * x + c * y)])

@@ -1,0 +1,63 @@
+"""What the files around YOLO's labels say of them."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..._api import checks
+from ..files import MAX_CONFIG_BYTES, read_text
+from .folders import is_yaml, read_yaml
+
+_FOLDERS_UP = 2  # From train/labels or labels/train to the data set's own folder.
+
+
+class Notes(NamedTuple):
+    file: Path | None
+    class_names: dict[int, str]
+    has_keypoints: bool | None = None
+
+
+def _text(path: Path) -> str:
+    with checks.within(path):
+        return read_text(path, MAX_CONFIG_BYTES)
+
+
+def _from_list(path: Path) -> Notes:
+    return Notes(path, dict(enumerate(line.strip() for line in _text(path).splitlines() if line.strip())))
+
+
+def _from_yaml(path: Path) -> Notes:
+    content = read_yaml(path)
+    names: Any = content.get("names")
+    pairs = names.items() if isinstance(names, dict) else enumerate(names if isinstance(names, list) else ())
+    numbered = {int(label): str(name) for label, name in pairs if str(label).isdecimal()}
+    return Notes(path, numbered, "kpt_shape" in content or None)
+
+
+def _notes_in(folder: Path) -> list[Notes]:
+    files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    found = []
+    for path in filter(is_yaml, files):
+        with suppress(ValueError, ModuleNotFoundError):  # It may be anything, and names are not essential.
+            found.append(_from_yaml(path))
+    lists = [path for path in files if path.name.lower() in ("classes.txt", "labels.txt") or path.suffix == ".names"]
+    # Darknet's .data file says which list is meant.
+    settings = "\n".join(_text(path) for path in files if path.suffix == ".data" and path.is_file())
+    named = {re.split(r"[/\\]", name)[-1] for name in re.findall(r"^names\s*=\s*(\S+)", settings, re.MULTILINE)}
+    found += map(_from_list, [path for path in lists if path.name in named] or lists)
+    return [notes for notes in found if notes.class_names]
+
+
+def notes_for(given: Path, label_folder: Path) -> Notes:
+    """From the `data.yaml` that was given, or else from the nearest folder that has class names."""
+    if is_yaml(given):
+        return _from_yaml(given)
+    for folder in [label_folder, *label_folder.parents][: _FOLDERS_UP + 1]:
+        found = _notes_in(folder)
+        if any(notes.class_names != found[0].class_names for notes in found):
+            files = " and ".join(str(notes.file) for notes in found)
+            raise ValueError(f"{files} give different class names; keep the one that belongs to these labels")
+        if found:
+            return found[0]
+    return Notes(None, {})

@@ -1,0 +1,52 @@
+"""Image files, turned upright as their camera asks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .files import FilePath, needs_extra
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".ppm", ".pgm")
+_ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)  # In Exif.
+_STORED_SIZE = 256, 257
+
+
+@contextmanager
+def _opened(path: FilePath) -> Iterator["Image"]:
+    with needs_extra("images", "reading an image"):
+        from PIL import Image, UnidentifiedImageError
+    with open(path, "rb") as file:
+        try:
+            yield Image.open(file)
+        except UnidentifiedImageError:
+            raise ValueError(f"{path}: this is not an image in a known format") from None
+        except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+            raise ValueError(f"{path}: {error}") from None
+
+
+def photo_size(path: FilePath) -> tuple[int, int]:
+    """(height, width), from the file's header."""
+    with _opened(path) as photo:
+        has_exif = photo.format != "PNG" or "exif" in photo.info  # Asking a PNG would decode all of it.
+        turned = has_exif and photo.getexif().get(_ORIENTATION) in _QUARTER_TURNS
+        width, height = photo.size
+        if photo.format == "TIFF":  # Some versions of Pillow have turned its size already.
+            width, height = (photo.getexif()[tag] for tag in _STORED_SIZE)
+        return (width, height) if turned else (height, width)
+
+
+def read_photo(path: FilePath) -> NDArray[Any]:
+    """An image file as an (H, W, 3) uint8 array, upright and as a viewer shows it. It needs the `images` extra."""
+    with _opened(path) as photo:
+        from PIL.ImageOps import exif_transpose
+
+        upright = exif_transpose(photo)
+        if upright.mode.startswith("I"):  # Pillow would cut 16-bit grey off at 255, and not scale it.
+            return np.repeat((np.asarray(upright).clip(0, 65535) >> 8).astype(np.uint8)[..., None], 3, axis=2)
+        return np.asarray(upright.convert("RGB"))

@@ -1,0 +1,36 @@
+/* Which variants of the kernels this CPU runs. It is probed from code that is built for the baseline. */
+#if defined(_MSC_VER) && defined(_M_X64)
+#include <intrin.h>
+static void cpu_leaf(int leaf, unsigned registers[4]) { __cpuidex((int *)registers, leaf, 0); }
+static unsigned cpu_saved_state(void) { return (unsigned)_xgetbv(0); }
+#define CPU_IS_X86
+#elif defined(__x86_64__)
+static void cpu_leaf(int leaf, unsigned r[4]) {
+    __asm__("cpuid" : "=a"(r[0]), "=b"(r[1]), "=c"(r[2]), "=d"(r[3]) : "a"(leaf), "c"(0));
+}
+static unsigned cpu_saved_state(void) {
+    unsigned low, high;
+    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+    return low;
+}
+#define CPU_IS_X86
+#endif
+
+/* The `level` of _variants.py. A wider one needs the CPU's instructions (leaf 7), and an operating system that saves
+ * the wide registers (OSXSAVE and XCR0). */
+static int cpu_level(void) {
+#ifdef CPU_IS_X86
+    const unsigned avx2 = 1u << 5, avx512_f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
+    unsigned registers[4], saved;
+    cpu_leaf(0, registers);
+    if (registers[0] < 7) return 0;
+    cpu_leaf(1, registers);
+    if (!(registers[2] >> 27 & 1)) return 0;
+    saved = cpu_saved_state();
+    cpu_leaf(7, registers);
+    if ((saved & 0x06) != 0x06 || !(registers[1] & avx2)) return 0;
+    return (saved & 0xE0) == 0xE0 && (registers[1] & avx512_f_dq_bw_vl) == avx512_f_dq_bw_vl ? 2 : 1;
+#else
+    return 0;
+#endif
+}

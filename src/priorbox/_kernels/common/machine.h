@@ -1,0 +1,20 @@
+/* What Cython cannot say: vectors and a bit scan. machine.pxd says what each name means. */
+#include <stdint.h>
+
+#if defined(__x86_64__) || defined(_M_X64)
+#include "machine_x86.h"
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#include "machine_arm.h"
+#else
+#error "The kernels need x86-64 or 64-bit Arm. Elsewhere priorbox runs on NumPy."
+#endif
+#define LANES ((int)(sizeof(vec) / sizeof(float)))
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#define Inlined __forceinline void
+static __inline int lowest_bit(uint64_t mask) { unsigned long at; _BitScanForward64(&at, mask); return at; }
+#else
+#define Inlined __attribute__((always_inline)) void
+#define lowest_bit __builtin_ctzll
+#endif

@@ -1,0 +1,64 @@
+# The vector types. Loops are written once on them, and get the width of the CPU that they are built for.
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+cdef extern from "common/machine.h" nogil:
+    # `void`, for a function that must be inlined: its callers pass constants, to get a loop made for each.
+    ctypedef void Inlined
+
+    ctypedef struct vec:  # LANES floats.
+        pass
+    ctypedef struct ints:  # As many bytes, as integers that are `width` bytes each.
+        pass
+    ctypedef struct marks:  # Which elements passed a comparison.
+        pass
+    enum: LANES
+
+    vec vec_load(const void* source)  # Loads and stores need no alignment.
+    void vec_store(void* target, vec a)
+    vec vec_fours(const void* source)  # Four floats, repeated.
+    vec vec_gather(const char** rows, Py_ssize_t offset)  # From one row for each lane, so many bytes in.
+    vec vec_all(float value)
+    vec vec_or(vec a, vec b)
+    vec vec_add "VEC(add)"(vec a, vec b)
+    vec vec_sub "VEC(sub)"(vec a, vec b)
+    vec vec_mul "VEC(mul)"(vec a, vec b)
+    vec vec_div "VEC(div)"(vec a, vec b)
+    vec vec_min "VEC(min)"(vec a, vec b)  # A NaN in b comes through; one in a does so only on Arm.
+    vec vec_max "VEC(max)"(vec a, vec b)
+    uint32_t vec_less(vec a, vec b)  # One bit per lane, unset for NaN.
+    marks vec_exceeds(vec a, vec b)  # Where a > b or either is NaN.
+    vec vec_to_exponent(vec a)  # Moves each lane's lowest bits into its exponent field.
+    vec vec_first_pairs(vec a, vec b)  # In every four lanes: a0 a1 b0 b1.
+    vec vec_second_pairs(vec a, vec b)  # a2 a3 b2 b3
+    vec vec_swap_pairs(vec a)  # a1 a0 a3 a2
+
+    ints ints_load(const void* source)
+    vec vec_from(ints a)  # The same bits.
+    ints ints_all(int32_t value, int width)
+    ints ints_add(ints a, ints b, int width)  # It wraps around.
+    marks ints_above(ints a, ints b, int width)  # Signed.
+    ints halves_in_order(ints a)  # Turns float16 values into int16 ones of the same order.
+
+    marks no_marks()
+    marks marks_or(marks a, marks b)
+    bint any_marked(marks a)
+    uint64_t marked(marks a, int width)  # One bit per element.
+
+    int lowest_bit(uint64_t mask)
+
+cdef enum:
+    ALL_LANES = (1 << LANES) - 1
+    PER_VEC = LANES // 4  # Boxes in a vector.
+
+
+cdef inline Py_ssize_t groups_for(Py_ssize_t lanes) noexcept nogil:
+    return <size_t>(lanes + LANES - 1) // LANES
+
+
+cdef inline vec at_least(float low, vec a) noexcept nogil:
+    return vec_max(vec_all(low), a)
+
+
+cdef inline vec at_most(float high, vec a) noexcept nogil:
+    return vec_min(vec_all(high), a)

@@ -1,0 +1,19 @@
+# How kernels report failure.
+
+from priorbox._kernels.common.codes cimport PRIORBOX_BAD_ARGUMENT, PRIORBOX_NO_MEMORY, PRIORBOX_OK, Status
+
+
+cdef inline Status status(int code, Py_ssize_t index, const char* message) noexcept nogil:
+    return Status(code, index, message)
+
+
+cdef inline Status ok() noexcept nogil:
+    return status(PRIORBOX_OK, -1, "")
+
+
+cdef inline Status no_memory() noexcept nogil:
+    return status(PRIORBOX_NO_MEMORY, -1, "out of memory")
+
+
+cdef inline Status bad_argument(const char* message) noexcept nogil:
+    return status(PRIORBOX_BAD_ARGUMENT, -1, message)

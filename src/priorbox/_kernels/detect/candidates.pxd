@@ -1,0 +1,141 @@
+# The (row, class) pairs that pass their threshold, as keys that sort best first. Whenever the list grows long, what
+# the caps rule out is dropped, and the worst key that could still matter becomes a cutoff for the rest of the scan.
+
+from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t, uint8_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from priorbox._kernels.common.codes cimport PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED
+from priorbox._kernels.common.divide cimport bits_for
+from priorbox._kernels.common.machine cimport Inlined
+from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
+from priorbox._kernels.common.sort cimport descending, sort_front
+from priorbox._kernels.detect.head cimport DetectRule, Head, prior_of, rows_of
+from priorbox._kernels.match.search cimport NEVER
+from priorbox._kernels.plan.plan cimport Plan, level_of
+
+cdef extern from *:
+    const float LEAST_ACTIVATED "1e-37f"  # vec_exp2 does not go down to 0.
+
+cdef enum:
+    FEWEST_TO_PRUNE = 8192  # Under the caps alone, a shorter list is not worth sorting twice.
+
+cdef struct Candidates:  # It starts as zeros, and keeps its memory from one use to the next.
+    const Plan* plan
+    const Head* head
+    const DetectRule* rule
+    uint64_t* keys  # A score above (class, row) if `by_class`, and else above (row, class).
+    Py_ssize_t count, capacity
+    bint by_class, best_class
+    int low_bits
+    Py_ssize_t wanted, prune_at  # Only the best `wanted` are kept, unless that is 0.
+    float* thresholds  # For each class, with NEVER for the background.
+    uint64_t cutoff  # No higher key matters,
+    uint64_t* cutoffs  # nor one above its class's, or its level's, which follow those of the classes.
+    uint32_t* taken  # Likewise: how many have been admitted.
+    uint8_t* seen  # A bit for each row that has had its best class.
+    Scratch tables
+
+
+cdef inline bint clear_candidates(
+    Candidates* c, const Plan* plan, const Head* head, const DetectRule* rule, Py_ssize_t wanted
+) noexcept nogil:
+    """False if memory ran out."""
+    cdef Py_ssize_t k, classes = head.scores.columns, groups = classes + plan.level_count
+    c.plan, c.head, c.rule, c.count, c.wanted, c.cutoff = plan, head, rule, 0, wanted, UINT64_MAX
+    c.by_class = rule.nms != PRIORBOX_ACROSS_CLASSES and rule.nms != PRIORBOX_WEIGHTED
+    c.best_class = (rule.best_class or not c.by_class) and classes > 1 + (plan.coder.background >= 0)
+    c.low_bits = bits_for(rows_of(head) if c.by_class else classes)
+    c.prune_at = 2 * wanted or (FEWEST_TO_PRUNE if rule.top_k or rule.top_k_per_layer else 0)
+    c.cutoffs = <uint64_t*>borrow(&c.tables, 16 * groups + (rows_of(head) // 8 + 1) * c.best_class)
+    if c.cutoffs == NULL:
+        return False
+    memset(c.cutoffs, -1, groups * sizeof(uint64_t))
+    c.taken = <uint32_t*>(c.cutoffs + groups)
+    c.thresholds = <float*>(c.taken + groups)
+    c.seen = <uint8_t*>(c.thresholds + groups)
+    cdef float least = LEAST_ACTIVATED if rule.activation else <float>0
+    for k in range(classes):
+        c.thresholds[k] = max(rule.score_thresholds[k] if rule.score_thresholds else rule.score_threshold, least)
+    if plan.coder.background >= 0:
+        c.thresholds[plan.coder.background] = NEVER
+    return True
+
+
+cdef inline void close_candidates(Candidates* c) noexcept nogil:
+    free(c.keys)
+    free(c.tables.memory)
+
+
+cdef inline bint room_for(Candidates* c, Py_ssize_t more) noexcept nogil:
+    return reserve(<void**>&c.keys, &c.capacity, max(c.count + more, 512), sizeof(uint64_t))
+
+
+cdef inline uint32_t row_of(const Candidates* c, uint64_t key) noexcept nogil:
+    return <uint32_t>key & ((1 << c.low_bits) - 1) if c.by_class else <uint32_t>key >> c.low_bits
+
+
+cdef inline uint32_t label_of(const Candidates* c, uint64_t key) noexcept nogil:
+    return <uint32_t>key >> c.low_bits if c.by_class else <uint32_t>key & ((1 << c.low_bits) - 1)
+
+
+cdef inline Inlined add_candidate(
+    Candidates* c, uint64_t cutoff, float score, uint32_t row, uint32_t label
+) noexcept nogil:
+    """If it passes. There must be room for it."""
+    cdef uint64_t key = descending(score, label << c.low_bits | row if c.by_class else row << c.low_bits | label)
+    cdef Py_ssize_t count = c.count
+    c.count = count + ((score > c.thresholds[label]) & (key < min(cutoff, c.cutoffs[label])))
+    c.keys[count] = key
+
+
+cdef inline void start_admitting(Candidates* c) noexcept nogil:
+    memset(c.taken, 0, (c.head.scores.columns + c.plan.level_count) * sizeof(uint32_t))
+    if c.best_class:
+        memset(c.seen, 0, rows_of(c.head) // 8 + 1)
+
+
+cdef inline bint within_cap(Candidates* c, Py_ssize_t group, Py_ssize_t cap, uint64_t key) noexcept nogil:
+    c.taken[group] += 1
+    if c.taken[group] == cap:
+        c.cutoffs[group] = key
+    return c.taken[group] <= cap
+
+
+cdef inline bint admit(Candidates* c, uint64_t key, Py_ssize_t top_k) noexcept nogil:
+    """Whether the next best candidate is its row's best where that is asked for, and within the caps."""
+    cdef uint32_t row = row_of(c, key)
+    cdef Py_ssize_t group
+    if c.best_class:
+        if c.seen[row // 8] >> row % 8 & 1:
+            return False
+        c.seen[row // 8] |= 1 << row % 8
+    if c.rule.top_k_per_layer:
+        group = c.head.scores.columns + level_of(c.plan, prior_of(c.head, row))
+        if not within_cap(c, group, c.rule.top_k_per_layer, key):
+            return False
+    return not top_k or within_cap(c, label_of(c, key), top_k, key)
+
+
+cdef inline bint class_cutoffs_come(const Candidates* c) noexcept nogil:
+    """Not if a later candidate can free a place in a class: by pushing one out of its layer, or as its row's best."""
+    return c.rule.top_k and not (c.best_class or c.rule.top_k_per_layer)
+
+
+cdef inline bint prune(Candidates* c) noexcept nogil:
+    """False if memory ran out."""
+    if not room_for(c, c.count):
+        return False
+    cdef Py_ssize_t top_k = c.rule.top_k if class_cutoffs_come(c) else 0
+    cdef Py_ssize_t k, kept = 0, ordered = 0
+    start_admitting(c)
+    for k in range(c.count):
+        if k == ordered:
+            ordered += sort_front(c.keys + k, c.keys + c.count, c.count - k, max(k, c.wanted) if c.wanted else c.count)
+        c.keys[kept] = c.keys[k]
+        kept += admit(c, c.keys[k], top_k)
+        if kept == c.wanted != 0:
+            c.cutoff = c.keys[kept - 1]
+            break
+    c.count, c.prune_at = kept, max(c.prune_at, kept + kept // 2)
+    return True

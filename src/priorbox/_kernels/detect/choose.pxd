@@ -1,0 +1,252 @@
+# From candidates to detections. They are taken best first and decoded only when their turn comes, until there are
+# enough.
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memcpy, memset
+
+from priorbox._kernels.common.codes cimport (
+    PRIORBOX_BAD_OFFSET, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_PHOTO, PRIORBOX_NO_NMS,
+    PRIORBOX_PER_CLASS, PRIORBOX_PER_LAYER, PRIORBOX_WEIGHTED, Status,
+)
+from priorbox._kernels.common.machine cimport (
+    PER_VEC, Inlined, at_least, groups_for, vec, vec_add, vec_fours, vec_load, vec_min, vec_mul, vec_store,
+)
+from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
+from priorbox._kernels.common.overlap cimport Box, Extent, box_extent, extent_of
+from priorbox._kernels.common.sort cimport sort_more, value_of
+from priorbox._kernels.common.status cimport no_memory, ok, status
+from priorbox._kernels.detect.candidates cimport Candidates, admit, label_of, room_for, row_of, start_admitting
+from priorbox._kernels.detect.decode cimport (
+    GATHERED, decode_gathered, decode_gathered_points, gather_offsets, gather_points, point_floats,
+)
+from priorbox._kernels.detect.head cimport NOT_DECODED, DetectRule, Head, point_count, prior_of
+from priorbox._kernels.detect.mix_ups cimport check_kind
+from priorbox._kernels.nms.rtree cimport NO_BOX, Forest, Tree, clear_forest, close_forest, keep, suppressor
+from priorbox._kernels.plan.grid cimport clamp
+from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo
+from priorbox._kernels.plan.plan cimport Plan, level_of, prior_at
+
+cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's four values.
+    float scale[4]
+    float shift[4]
+    float high[4]  # The image's far corner.
+    float pixel[2]  # What NMS adds to a width and a height.
+    bint mapped, clamp_before, clamp_after
+    bint padded  # A box that clamping leaves no area lay in the padding.
+
+cdef struct Gathered:
+    uint64_t keys[GATHERED]
+    uint32_t rows[GATHERED]
+    Box offsets[GATHERED]
+    Box boxes[GATHERED]
+    Extent extents[GATHERED]
+    Py_ssize_t count
+
+cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to the next.
+    Py_ssize_t count  # The detections' keys are the first of the candidates'.
+    double* sums  # For each: a weight, then its corners and keypoints times that weight.
+    Py_ssize_t sum_capacity, pitch
+    Canvas canvas
+    float* points  # Room for one row's.
+    Scratch point_memory
+    Forest forest
+
+
+cdef inline void close_chosen(Chosen* chosen) noexcept nogil:
+    free(chosen.sums)
+    free(chosen.point_memory.memory)
+    close_forest(&chosen.forest)
+
+
+cdef inline Canvas canvas_for(const Plan* plan, const Photo* photo, const DetectRule* rule) noexcept nogil:
+    cdef Mapping mapping = to_photo(plan, photo)
+    cdef Canvas canvas
+    cdef int k, axis
+    canvas.mapped, canvas.padded = photo.height != 0, photo.inner_height != 0
+    canvas.clamp_before = rule.clamp == PRIORBOX_CLAMP_BEFORE
+    canvas.clamp_after = rule.clamp == PRIORBOX_CLAMP_AFTER or (rule.clamp == PRIORBOX_CLAMP_PHOTO and canvas.mapped)
+    for k in range(4):
+        axis = k & 1
+        canvas.scale[k], canvas.shift[k] = <float>mapping.scale[axis], <float>mapping.shift[axis]
+        canvas.high[k] = <float>((photo.height if axis else photo.width) or plan.side[axis] / plan.unit[axis])
+        canvas.pixel[axis] = <float>(1 if canvas.mapped else 1 / plan.unit[axis]) if rule.plus_one else 0
+    return canvas
+
+
+cdef inline bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
+    """`count` is even. Only the highest exponent carries into the sign."""
+    cdef uint64_t pair, signs = 0
+    cdef Py_ssize_t k
+    for k in range(count // 2):
+        memcpy(&pair, values + 2 * k, 8)
+        signs |= (pair & 0x7F8000007F800000ULL) + 0x0080000000800000ULL
+    return not signs & 0x8000000080000000ULL
+
+
+cdef inline Status bad_offset(const Head* head, uint32_t row) noexcept nogil:
+    return status(PRIORBOX_BAD_OFFSET, prior_of(head, row), "an offset of a candidate is not finite")
+
+
+cdef inline Py_ssize_t admit_next(Candidates* c, Py_ssize_t done, Py_ssize_t ordered, Gathered* batch) noexcept nogil:
+    """Fills the batch from the ordered keys, and returns where it stopped."""
+    cdef Candidates local = c[0]  # A copy, which no store of a key can have changed.
+    cdef Py_ssize_t count = 0, top_k = c.rule.top_k
+    while done < ordered and count < GATHERED:
+        batch.keys[count], batch.rows[count] = local.keys[done], row_of(&local, local.keys[done])
+        count += admit(&local, local.keys[done], top_k)
+        done += 1
+    batch.count = count
+    return done
+
+
+cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* canvas, Gathered* batch) noexcept nogil:
+    cdef Py_ssize_t k, count = batch.count
+    for k in range(count if head.decoded == NOT_DECODED else 0):
+        batch.boxes[k] = prior_at(plan, &plan.centres, prior_of(head, batch.rows[k]))
+    gather_offsets(plan, head, batch.rows, count, batch.offsets)
+    decode_gathered(plan, head, batch.rows, count, batch.offsets, batch.boxes)
+
+    cdef vec some
+    for k in range(groups_for(4 * count) if canvas.mapped or canvas.clamp_before else 0):
+        some = vec_add(vec_mul(vec_load(batch.boxes + k * PER_VEC), vec_fours(canvas.scale)), vec_fours(canvas.shift))
+        if canvas.clamp_before:
+            some = vec_min(vec_fours(canvas.high), at_least(0, some))
+        vec_store(batch.boxes + k * PER_VEC, some)
+    cdef const float* box
+    for k in range(count):
+        box = batch.boxes[k].v
+        batch.extents[k] = extent_of(box[0], box[1], box[2] + canvas.pixel[0], box[3] + canvas.pixel[1])
+
+
+cdef inline bint add_points(
+    const Candidates* c, Chosen* chosen, uint32_t row, double weight, double* sums
+) noexcept nogil:
+    """False if they are not finite."""
+    cdef Py_ssize_t k, count = chosen.pitch - 5
+    cdef uint32_t prior = prior_of(c.head, row)
+    gather_points(c.plan, c.head, row, chosen.points)
+    if not all_finite(chosen.points, count):
+        return False
+    decode_gathered_points(c.plan, c.head, prior, prior_at(c.plan, &c.plan.centres, prior), chosen.points)
+    for k in range(count):
+        sums[k] += weight * (chosen.points[k] * chosen.canvas.scale[k & 1] + chosen.canvas.shift[k & 1])
+    return True
+
+
+cdef inline Inlined start_detection(Candidates* c, Chosen* chosen, uint64_t key) noexcept nogil:
+    cdef double* sums = chosen.sums + chosen.count * chosen.pitch
+    memset(sums, 0, 5 * sizeof(double))
+    if chosen.pitch > 5:
+        memset(sums + 5, 0, (chosen.pitch - 5) * sizeof(double))
+    c.keys[chosen.count] = key
+    chosen.count += 1
+
+
+cdef inline Py_ssize_t rivalry_of(const Candidates* c, uint64_t key, int mode) noexcept nogil:
+    """Boxes suppress only those that have the same number."""
+    if mode == PRIORBOX_PER_LAYER:
+        return level_of(c.plan, prior_of(c.head, row_of(c, key))) * c.head.scores.columns + label_of(c, key)
+    return label_of(c, key) if mode == PRIORBOX_PER_CLASS else 0
+
+
+cdef inline Inlined suppress_batch(
+    Candidates* c, Chosen* chosen, const Gathered* batch, Py_ssize_t most, int mode, Status* result
+) noexcept nogil:
+    cdef bint weighted = mode == PRIORBOX_WEIGHTED, drops = chosen.canvas.padded and chosen.canvas.clamp_before
+    cdef Forest* forest = &chosen.forest
+    cdef Py_ssize_t k, corner
+    cdef Tree* tree
+    cdef int32_t leader
+    cdef double weight
+    cdef double* sums
+    for k in range(batch.count):
+        if chosen.count == most and not weighted:
+            return
+        if not all_finite(batch.offsets[k].v, 4):
+            result[0] = bad_offset(c.head, batch.rows[k])
+            return
+        if drops and box_extent(batch.boxes[k].v).min_area == 0:
+            continue
+        tree = &forest.trees[rivalry_of(c, batch.keys[k], mode)]
+        leader = suppressor(forest, tree, &batch.extents[k], weighted)
+        if leader == NO_BOX and chosen.count < most:
+            leader = <int32_t>chosen.count
+            if not keep(forest, tree, batch.extents[k], leader):
+                result[0] = no_memory()
+                return
+            start_detection(c, chosen, batch.keys[k])
+        elif leader == NO_BOX or not weighted:
+            continue
+        sums, weight = chosen.sums + leader * chosen.pitch, value_of(batch.keys[k]) if weighted else 1
+        sums[0] += weight
+        for corner in range(4):
+            sums[1 + corner] += weight * batch.boxes[k].v[corner]
+        if chosen.pitch > 5 and not add_points(c, chosen, batch.rows[k], weight, sums + 5):
+            result[0] = bad_offset(c.head, batch.rows[k])
+            return
+
+
+cdef inline bint clear_chosen(Chosen* chosen, Candidates* c) noexcept nogil:
+    """False if memory ran out."""
+    chosen.count, chosen.pitch = 0, 5 + 2 * point_count(c.plan, c.head)
+    chosen.canvas = canvas_for(c.plan, &c.head.photo, c.rule)
+    cdef Py_ssize_t point_bytes = point_floats(c.plan, c.head) * sizeof(float)
+    if point_bytes:
+        chosen.points = <float*>borrow(&chosen.point_memory, point_bytes)
+        if chosen.points == NULL:
+            return False
+        memset(chosen.points, 0, point_bytes)
+    cdef Py_ssize_t labels = c.head.scores.columns if c.by_class else 1
+    labels *= c.plan.level_count if c.rule.nms == PRIORBOX_PER_LAYER else 1
+    cdef float threshold = 1 if c.rule.nms == PRIORBOX_NO_NMS else c.rule.iou_threshold  # No IoU is above 1.
+    return clear_forest(&chosen.forest, labels, threshold) and room_for(c, c.count)
+
+
+cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
+    if not clear_chosen(chosen, c):
+        return no_memory()
+    cdef int mode = c.rule.nms
+    cdef Py_ssize_t done = 0, ordered = 0, total = c.count, most = min(c.rule.max_detections or total, total), room
+    cdef bint weighted = mode == PRIORBOX_WEIGHTED, checked = not c.head.check_boxes
+    cdef Status result = ok()
+    cdef Gathered batch
+    memset(batch.offsets, 0, sizeof(batch.offsets))
+    memset(batch.boxes, 0, sizeof(batch.boxes))
+    start_admitting(c)
+    while done < total and (weighted or chosen.count < most) and not result.code:
+        if done == ordered:
+            ordered += sort_more(c.keys, c.keys + total, ordered, total, total if weighted else most)
+        done = admit_next(c, done, ordered, &batch)
+        decode_batch(c.plan, c.head, &chosen.canvas, &batch)
+        if not checked:
+            result, checked = check_kind(c.plan, c.head, batch.rows[0], &batch.offsets[0], chosen.points), True
+        room = min(most, max(chosen.count + GATHERED, 256)) * chosen.pitch
+        if not reserve(<void**>&chosen.sums, &chosen.sum_capacity, room, sizeof(double)):
+            return no_memory()
+        if result.code:
+            return result
+        if mode == PRIORBOX_PER_CLASS:  # The usual mode gets a loop of its own.
+            suppress_batch(c, chosen, &batch, most, PRIORBOX_PER_CLASS, &result)
+        else:
+            suppress_batch(c, chosen, &batch, most, mode, &result)
+    return result
+
+
+cdef inline void finish_chosen(Candidates* c, Chosen* chosen) noexcept nogil:
+    """Turns weighted sums into means, and clamps after NMS."""
+    cdef const Canvas* canvas = &chosen.canvas
+    if c.rule.nms != PRIORBOX_WEIGHTED and not canvas.clamp_after:
+        return
+    cdef Py_ssize_t i, k, count = 0
+    cdef double* means
+    cdef double share
+    for i in range(chosen.count):
+        means, share = chosen.sums + count * chosen.pitch, 1 / chosen.sums[i * chosen.pitch]
+        for k in range(1, chosen.pitch):
+            means[k] = <float>(chosen.sums[i * chosen.pitch + k] * share)
+        for k in range(4 if canvas.clamp_after else 0):
+            means[1 + k] = clamp(means[1 + k], 0, canvas.high[k])
+        c.keys[count] = c.keys[i]
+        count += not (canvas.clamp_after and canvas.padded) or (means[3] > means[1] and means[4] > means[2])
+    chosen.count = count

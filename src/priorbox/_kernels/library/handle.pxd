@@ -1,0 +1,213 @@
+# A handle: one model at one input size.
+
+from libc.stdlib cimport calloc, free
+from libc.string cimport memset
+
+from priorbox._kernels.coder.boxes cimport is_plain
+from priorbox._kernels.common.codes cimport (
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CXCYWH, PRIORBOX_CYCXHW,
+    PRIORBOX_FORCE_BIPARTITE, PRIORBOX_MAX_BINS, PRIORBOX_MAX_LAYERS, PRIORBOX_MAX_PRIORS,
+    PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES, PRIORBOX_RULE_IOU,
+    PRIORBOX_STEP_FLOOR, PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, Status,
+)
+from priorbox._kernels.common.status cimport bad_argument, no_memory, ok, status
+from priorbox._kernels.library.arguments cimport (
+    among, bad_struct, entry_of, is_coordinate, is_length, is_whole, no_room, read_struct, usable,
+)
+from priorbox._kernels.library.structs cimport (
+    priorbox_coder, priorbox_columns, priorbox_description, priorbox_detect_settings, priorbox_export,
+    priorbox_functions, priorbox_handle, priorbox_info, priorbox_layer, priorbox_match_settings,
+)
+from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
+from priorbox._kernels.plan.generate cimport write_priors
+from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
+from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
+
+cdef struct Handle:  # It owns its memory and no Python object, so it needs no interpreter.
+    priorbox_functions functions
+    Grid own
+    Plan plan
+    int format
+    bint trainable
+    priorbox_export exported_as
+    priorbox_detect_settings detect
+    priorbox_match_settings match
+
+
+cdef inline void release_handle(priorbox_handle* opaque) noexcept nogil:
+    cdef Handle* handle = <Handle*>opaque
+    if handle != NULL:
+        close_grid(&handle.own)
+        close_plan(&handle.plan)
+        free(handle)
+
+
+cdef inline void set_defaults(Handle* handle) noexcept nogil:
+    """Those of Python's `detect` and `match`, on a handle of zeros."""
+    cdef priorbox_export* plain = &handle.exported_as
+    plain.struct_size, plain.tensor_count, plain.column_set_count = sizeof(priorbox_export), 2, 2
+    plain.column_sets[1] = priorbox_columns(1, PRIORBOX_PART_SCORES, 0)
+    handle.detect.struct_size = sizeof(priorbox_detect_settings)
+    handle.detect.score_threshold, handle.detect.iou_threshold = 0.5, 0.45
+    handle.match = priorbox_match_settings(
+        sizeof(priorbox_match_settings), PRIORBOX_RULE_IOU, PRIORBOX_FORCE_BIPARTITE, 0.5, -1, 0, 0.5, -1, 9, 0, 0
+    )
+
+
+cdef inline Status open_handle(
+    const priorbox_functions* functions, const Description* described, int format, bint normalized, bint has_assigner,
+    Handle** out,
+) noexcept nogil:
+    cdef Handle* handle = <Handle*>calloc(1, sizeof(Handle))
+    if handle == NULL:
+        return no_memory()
+    handle.functions, handle.format = functions[0], format
+    set_defaults(handle)
+    cdef Status result = open_plan(&handle.plan, described, normalized)
+    if not result.code and format != PRIORBOX_CXCYWH and format != PRIORBOX_XYXY:
+        result = open_grid(&handle.own, described, format, normalized)
+    if result.code:
+        release_handle(<priorbox_handle*>handle)
+        return result
+    handle.trainable, out[0] = has_assigner and is_plain(&handle.plan), handle
+    return result
+
+
+cdef inline bint read_layer(LayerRule* rule, const priorbox_layer* given) noexcept nogil:
+    cdef size_t k
+    if not (1 <= given.shape_count <= PRIORBOX_MAX_PRIORS and usable(given.shapes, 1, sizeof(double))):
+        return False
+    for k in range(4 * given.shape_count):
+        if not (is_length(given.shapes[k]) if k % 4 < 2 else is_coordinate(given.shapes[k])):
+            return False
+    for k in range(2):
+        if not (is_length(given.stride[k]) if given.stride[0] else given.stride[k] == 0):
+            return False
+        if not (is_coordinate(given.margin[k]) and (given.step_rule or is_length(given.step[k]))):
+            return False
+        rule.feature_map[k] = min(given.feature_map[k], <size_t>PRIORBOX_MAX_PRIORS + 1)
+        rule.stride[k], rule.margin[k], rule.step[k] = given.stride[k], given.margin[k], given.step[k]
+    rule.shape_count, rule.shapes, rule.by_shape = given.shape_count, given.shapes, given.order == PRIORBOX_ORDER_SHAPE
+    rule.step_rule, rule.units, rule.clip, rule.gain = given.step_rule, given.units, given.clip, given.gain
+    return (
+        among(given.step_rule, PRIORBOX_STEP_FLOOR) and among(given.units, PRIORBOX_UNITS_STEP)
+        and among(given.clip, PRIORBOX_CLIP_CORNERS) and among(given.order, PRIORBOX_ORDER_SHAPE)
+        and (given.gain == 0 or is_length(given.gain))
+    )
+
+
+cdef inline bint read_coder(Description* described, const priorbox_coder* given, const double* own_side) noexcept nogil:
+    """`own_side` is the (width, height) that it was written for."""
+    cdef CoderRule* rule = &described.coder
+    cdef bint in_pixels = not given.exponential
+    cdef int k
+    for k in range(4):
+        if not is_length(given.variances[k]):
+            return False
+        in_pixels &= given.variances[k] == 1 / own_side[k & 1]
+    for k in range(4):  # Offsets in pixels stay in pixels.
+        rule.variances[k] = <float>(1.0 / described.image_size[1 - (k & 1)] if in_pixels else given.variances[k])
+    if not (is_length(given.keypoint_gain or 1) and -1 <= given.background <= PRIORBOX_MAX_PRIORS):
+        return False
+    rule.y_first, rule.squared, rule.sides = given.y_first != 0, given.squared != 0, given.sides != 0
+    rule.exponential = given.exponential and not (rule.sides or rule.squared)
+    rule.bins, rule.objectness, rule.background = given.bins, given.objectness, given.background
+    rule.keypoint_gain, rule.visibility = <float>(given.keypoint_gain or 1), given.visibility != 0
+    rule.keypoints_from_corner = given.keypoints_from_corner != 0
+    if rule.sides and (rule.squared or described.layers[0].gain):
+        return False
+    return among(rule.bins, PRIORBOX_MAX_BINS if rule.sides else 0) and among(
+        rule.objectness, PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE
+    )
+
+
+cdef inline Status read_layers(Description* described, LayerRule* rules, const priorbox_description* d) noexcept nogil:
+    cdef bint resized = <size_t>described.image_size[0] != d.height or <size_t>described.image_size[1] != d.width
+    cdef priorbox_layer layer
+    cdef size_t k
+    if not (1 <= d.layer_count <= PRIORBOX_MAX_LAYERS and is_whole(d.layers, sizeof(layer))):
+        return bad_argument("a description needs from 1 to 256 layers, each with its struct_size")
+    for k in range(d.layer_count):
+        if not read_struct(&layer, entry_of(d.layers, k), sizeof(layer)):
+            return bad_struct()
+        if not read_layer(&rules[k], &layer) or (rules[k].gain == 0) != (rules[0].gain == 0):
+            return status(PRIORBOX_BAD_ARGUMENT, k, "a layer has a value outside its limits")
+        if resized and (d.fixed_size or not layer.stride[0]):
+            return status(PRIORBOX_BAD_SIZE, k, "these priors do not follow from strides; export them at this size")
+    described.layer_count, described.layers = d.layer_count, rules
+    return ok()
+
+
+cdef inline Status create_handle(
+    const priorbox_functions* functions, const priorbox_description* given, size_t height, size_t width,
+    priorbox_handle** out,
+) noexcept nogil:
+    cdef priorbox_description d
+    cdef priorbox_coder coder
+    if not (read_struct(&d, given, sizeof(d)) and read_struct(&coder, d.coder, sizeof(coder))):
+        return bad_struct()
+    if not (height or width):
+        height, width = d.height, d.width
+    if min(height, width, d.height, d.width) < 1 or max(height, width, d.height, d.width) > PRIORBOX_MAX_PRIORS:
+        return status(PRIORBOX_BAD_SIZE, -1, "a height and a width must be from 1 to 2^28")
+    cdef Description described
+    cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
+    described.image_size[0], described.image_size[1] = height, width
+    cdef Status result = read_layers(&described, rules, &d)
+    if result.code:
+        return result
+    cdef double own_side[2]
+    own_side[0], own_side[1] = d.width, d.height
+    if not (read_coder(&described, &coder, own_side) and among(d.format, PRIORBOX_CYCXHW)):
+        return bad_argument("the coder or the format has a value outside its limits")
+    cdef Handle* handle = NULL
+    result = open_handle(functions, &described, d.format, d.normalized != 0, not coder.unknown_assigner, &handle)
+    if result.code:
+        return result
+    if (
+        (d.exported_as != NULL and not read_struct(&handle.exported_as, d.exported_as, sizeof(priorbox_export)))
+        or (d.detect != NULL and not read_struct(&handle.detect, d.detect, sizeof(priorbox_detect_settings)))
+        or (d.match != NULL and not read_struct(&handle.match, d.match, sizeof(priorbox_match_settings)))
+    ):
+        release_handle(<priorbox_handle*>handle)
+        return bad_struct()
+    handle.exported_as.struct_size = sizeof(priorbox_export)
+    handle.detect.struct_size, handle.match.struct_size = sizeof(handle.detect), sizeof(handle.match)
+    out[0] = <priorbox_handle*>handle
+    return ok()
+
+
+cdef inline Status describe_handle(const priorbox_handle* opaque, priorbox_info* out) noexcept nogil:
+    if out == NULL:
+        return bad_argument("an argument is NULL")
+    cdef const Plan* plan = &(<const Handle*>opaque).plan
+    memset(out, 0, sizeof(priorbox_info))
+    out.priors, out.height, out.width = plan.priors, <size_t>plan.side[1], <size_t>plan.side[0]
+    out.format, out.normalized, out.background = (<const Handle*>opaque).format, plan.normalized, plan.coder.background
+    out.layers = plan.level_count
+    return ok()
+
+
+cdef inline Status get_settings(
+    const priorbox_handle* opaque, priorbox_detect_settings* detect, priorbox_match_settings* match
+) noexcept nogil:
+    if (detect and not is_whole(detect, sizeof(detect[0]))) or (match and not is_whole(match, sizeof(match[0]))):
+        return bad_struct()
+    if detect != NULL:
+        detect[0] = (<const Handle*>opaque).detect
+    if match != NULL:
+        match[0] = (<const Handle*>opaque).match
+    return ok()
+
+
+cdef inline Status generate_priors(const priorbox_handle* opaque, float* out, size_t capacity) noexcept nogil:
+    cdef const Handle* handle = <const Handle*>opaque
+    if out == NULL:
+        return bad_argument("an argument is NULL")
+    if capacity < <size_t>handle.plan.priors:
+        return no_room(handle.plan.priors)
+    if handle.own.length:
+        write_priors(&handle.own, <char*>out)
+    else:
+        write_priors(&handle.plan.corners if handle.format == PRIORBOX_XYXY else &handle.plan.centres, <char*>out)
+    return ok()

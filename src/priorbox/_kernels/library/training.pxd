@@ -1,0 +1,114 @@
+# Matching and encoding for C callers.
+
+from libc.stdint cimport int64_t
+
+from priorbox._kernels.common.codes cimport (
+    PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_ATSS,
+    PRIORBOX_SMALLEST, Status,
+)
+from priorbox._kernels.common.status cimport bad_argument, ok
+from priorbox._kernels.library.arguments cimport (
+    MAX_POINTS, among, bad_struct, is_whole, no_room, read_photo, read_struct, usable,
+)
+from priorbox._kernels.library.handle cimport Handle
+from priorbox._kernels.library.structs cimport priorbox_handle, priorbox_match_settings, priorbox_rows, priorbox_truth
+from priorbox._kernels.match.iou cimport MatchRule
+from priorbox._kernels.plan.photo cimport Photo
+from priorbox._kernels.plan.plan cimport Plan
+from priorbox._kernels.targets.dense cimport encode_dense
+from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
+from priorbox._kernels.targets.row cimport Rows
+from priorbox._kernels.targets.sparse cimport Sparse, close_sparse, open_sparse, write_sparse
+
+
+cdef inline Status read_match_settings(MatchRule* rule, const priorbox_match_settings* s) noexcept nogil:
+    cdef float negative = s.threshold if s.negative_threshold < 0 else s.negative_threshold
+    if not (<float>PRIORBOX_SMALLEST <= s.threshold <= 1 and negative <= s.threshold):
+        return bad_argument("threshold must be above 0 and at most 1, and negative_threshold no higher")
+    if not (0 <= s.force_threshold <= 1 and 0 <= s.ignore_threshold <= 1 and s.allowed_border <= PRIORBOX_LARGEST):
+        return bad_argument("force_threshold and ignore_threshold must be from 0 to 1, and allowed_border finite")
+    if not (among(s.rule, PRIORBOX_RULE_ATSS) and among(s.force, PRIORBOX_FORCE_BEST_FIRST)):
+        return bad_argument("rule or force has an unknown value")
+    if s.rule == PRIORBOX_RULE_ATSS and not 1 <= s.top_k <= PRIORBOX_MAX_NEAREST:
+        return bad_argument("top_k must be from 1 to 256")
+    rule[0] = MatchRule(
+        s.rule, s.threshold, negative, s.force_threshold, s.force, <Py_ssize_t>s.top_k, s.ignore_threshold,
+        s.skip_invalid != 0, s.unit_stated != 0,
+    )
+    return ok()
+
+
+cdef inline const char* fault_in_arrays(
+    const Plan* plan, const priorbox_truth* t, const priorbox_rows* out
+) noexcept nogil:
+    cdef bint encodes = out.offsets != NULL
+    cdef size_t points = t.points if encodes else 0, rows = out.capacity if out.sparse else 1
+    if max(t.count, t.region_count) > PRIORBOX_MAX_ITEMS or t.points > MAX_POINTS:
+        return "there are more than the limit of 2^30 boxes or 2^20 points"
+    if not (
+        usable(t.boxes, t.count, 4) and usable(t.labels, t.count and encodes, 8)
+        and usable(t.keypoints, t.count and points, 4) and usable(t.regions, t.region_count, 4)
+    ):
+        return "an array of the ground truth is NULL or misaligned"
+    if not (
+        usable(out.matches, rows, 4) and usable(out.offsets, encodes, 4) and usable(out.labels, encodes, 8)
+        and usable(out.keypoints, points, 4)
+    ):
+        return "an array of the targets is NULL or misaligned"
+    if out.sparse and not (usable(out.indices, rows, 8) and usable(out.ignored, out.ignored_capacity, 8)):
+        return "indices or ignored is NULL or misaligned"
+    if t.valid_height != 0 or t.valid_width != 0:
+        if not (0 < t.valid_height <= plan.side[1] and 0 < t.valid_width <= plan.side[0]):
+            return "the valid height and width must be within the input, or both 0"
+    return NULL
+
+
+cdef inline Status encode_listed(
+    const Plan* plan, const Batch* batch, const MatchRule* rule, const Rows* rows, priorbox_rows* out
+) noexcept nogil:
+    cdef Sparse sparse
+    cdef Status result = open_sparse(&sparse, plan, batch, rule)
+    if not result.code:
+        out.count, out.ignored_count = sparse.count, sparse.ignored_count
+        if out.count > out.capacity or out.ignored_count > out.ignored_capacity:
+            result = no_room(max(sparse.count, sparse.ignored_count))
+        else:
+            write_sparse(&sparse, rows, out.indices, out.ignored)
+    close_sparse(&sparse)
+    return result
+
+
+cdef inline Status encode_truth(
+    const priorbox_handle* opaque, const priorbox_truth* given, const priorbox_match_settings* given_settings,
+    priorbox_rows* out,
+) noexcept nogil:
+    cdef const Handle* handle = <const Handle*>opaque
+    cdef priorbox_truth t
+    cdef priorbox_match_settings settings
+    if not (read_struct(&t, given, sizeof(t)) and is_whole(out, sizeof(priorbox_rows))):
+        return bad_struct()
+    if not read_struct(&settings, given_settings if given_settings else &handle.match, sizeof(settings)):
+        return bad_struct()
+    if not handle.trainable:
+        return bad_argument("this head is trained by a rule that priorbox lacks")
+    if fault_in_arrays(&handle.plan, &t, out) != NULL:
+        return bad_argument(fault_in_arrays(&handle.plan, &t, out))
+    cdef MatchRule rule
+    cdef Frame frame = Frame(Photo(0, 0, 0, 0, 0, 0), t.valid_height, t.valid_width, settings.allowed_border)
+    cdef Status result = read_match_settings(&rule, &settings)
+    if not result.code:
+        result = read_photo(&handle.plan, &t.source, t.letterbox, &frame.photo)
+    if result.code:
+        return result
+
+    cdef int64_t[2] starts = [0, t.count]
+    cdef int64_t[2] region_starts = [0, t.region_count]
+    cdef Objects objects = Objects(t.boxes, NULL, NULL, 0, 3 if t.visibility else 2, t.regions)
+    if out.offsets != NULL:
+        objects.labels, objects.keypoints, objects.points = t.labels, t.keypoints, t.points
+    cdef Batch batch = Batch(objects, 1, &starts[0], &region_starts[0], &frame)
+    cdef Rows rows = Rows(out.matches, out.offsets, out.labels, out.keypoints, out.keypoint_mask)
+    if out.sparse:
+        return encode_listed(&handle.plan, &batch, &rule, &rows, out)
+    out.count = handle.plan.priors
+    return no_room(out.count) if out.capacity < out.count else encode_dense(&handle.plan, &batch, &rule, &rows)

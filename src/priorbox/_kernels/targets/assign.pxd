@@ -1,0 +1,115 @@
+# From one image of a batch to its claims and its masked priors, by whichever rule is asked for.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from priorbox._kernels.common.codes cimport PRIORBOX_RULE_ATSS, PRIORBOX_RULE_IOU, Status
+from priorbox._kernels.common.memory cimport Scratch, borrow
+from priorbox._kernels.common.overlap cimport Box, box_extent
+from priorbox._kernels.common.status cimport no_memory, ok
+from priorbox._kernels.match.atss cimport claim_by_atss
+from priorbox._kernels.match.claims cimport Claim, clear_claims
+from priorbox._kernels.match.iou cimport MatchRule, Matcher, claim_by_iou, close_matcher, open_matcher
+from priorbox._kernels.match.mask cimport Mask, Window, valid_window
+from priorbox._kernels.match.masked cimport Runs, close_runs, list_masked
+from priorbox._kernels.plan.photo cimport Mapping, to_photo
+from priorbox._kernels.plan.plan cimport Plan
+from priorbox._kernels.targets.objects cimport Batch, Frame, box_in_input, check_image, fault_in, frame_of
+
+cdef struct Assigner:
+    const Plan* plan
+    const Batch* batch
+    const MatchRule* rule
+    Matcher matcher
+    Mask mask
+    Scratch mask_memory
+    Runs masked
+
+
+cdef inline Status open_assigner(
+    Assigner* a, const Plan* plan, const Batch* batch, const MatchRule* rule
+) noexcept nogil:
+    """Checks the whole batch. Whatever this returns, the assigner is then to be closed."""
+    memset(a, 0, sizeof(Assigner))
+    a.plan, a.batch, a.rule = plan, batch, rule
+    cdef Py_ssize_t image, most = 0
+    cdef Status result
+    for image in range(batch.images):
+        result = check_image(plan, batch, image, rule)
+        if result.code:
+            return result
+        most = max(most, batch.starts[image + 1] - batch.starts[image])
+    return ok() if open_matcher(&a.matcher, plan, most) else no_memory()
+
+
+cdef inline void close_assigner(Assigner* a) noexcept nogil:
+    close_matcher(&a.matcher)
+    close_runs(&a.masked)
+    free(a.mask_memory.memory)
+
+
+cdef inline bint set_mask(Assigner* a, Py_ssize_t image, const Frame* frame, const Mapping* mapping) noexcept nogil:
+    cdef const int64_t* starts = a.batch.region_starts
+    cdef const Plan* plan = a.plan
+    cdef Mask* mask = &a.mask
+    mask.region_count = 0 if starts == NULL else starts[image + 1] - starts[image]
+    mask.active = mask.region_count > 0 or frame.valid_height > 0 or frame.allowed_border >= 0
+    a.matcher.field.mask = mask if mask.active else NULL
+    if not mask.active:
+        return True
+    mask.windows = <Window*>borrow(&a.mask_memory, plan.track_count * sizeof(Window) + mask.region_count * sizeof(Box))
+    if mask.windows == NULL:
+        return False
+    mask.regions, mask.threshold = <Box*>(mask.windows + plan.track_count), a.rule.ignore_threshold
+    cdef Py_ssize_t k
+    for k in range(mask.region_count):
+        mask.regions[k] = box_in_input(a.batch.objects.regions + 4 * (starts[image] + k), mapping)
+    cdef double valid, border = frame.allowed_border if frame.allowed_border >= 0 else INFINITY
+    for k in range(2):
+        valid = frame.valid_height if k else frame.valid_width
+        mask.valid[k] = valid or INFINITY
+        mask.low[k] = <float>(-border / plan.unit[k])
+        mask.high[k] = <float>(((valid or plan.side[k]) + border) / plan.unit[k])
+    for k in range(plan.track_count):
+        mask.windows[k] = valid_window(plan, mask, &plan.tracks[k])
+    return True
+
+
+cdef inline bint take_image(Assigner* a, Py_ssize_t image) noexcept nogil:
+    """False if memory ran out."""
+    cdef Frame frame = frame_of(a.batch, image)
+    cdef Mapping to_the_photo = to_photo(a.plan, &frame.photo)
+    cdef const Mapping* mapping = &to_the_photo if frame.photo.height else NULL
+    cdef Matcher* m = &a.matcher
+    cdef Py_ssize_t k, start = a.batch.starts[image]
+    cdef Box box
+    m.count = 0
+    for k in range(start, a.batch.starts[image + 1]):
+        box = box_in_input(a.batch.objects.boxes + 4 * k, mapping)
+        if not (a.rule.skip_invalid and fault_in(a.plan, &a.batch.objects, k, &box)):
+            m.searches[m.count].box, m.searches[m.count].index = box_extent(box.v), <int32_t>(k - start)
+            m.count += 1
+    return set_mask(a, image, &frame, mapping)
+
+
+cdef inline bint ignores_the_rest(const Assigner* a) noexcept nogil:
+    """Every IoU reaches a negative threshold of 0, so no prior is background."""
+    return a.rule.rule == PRIORBOX_RULE_IOU and a.rule.negative_threshold == 0 and a.matcher.count > 0
+
+
+cdef inline bint make_claims(Assigner* a, int32_t* by_prior) noexcept nogil:
+    """For the image that was taken last. False if memory ran out."""
+    if not clear_claims(&a.matcher.field.claims, by_prior):
+        return False
+    if a.rule.rule == PRIORBOX_RULE_ATSS:
+        claim_by_atss(&a.matcher, a.rule.top_k)
+    else:
+        claim_by_iou(&a.matcher, a.rule)
+    a.masked.count = 0
+    return not a.matcher.field.claims.out_of_memory and list_masked(a.plan, &a.mask, &a.masked)
+
+
+cdef inline bint is_positive(const Assigner* a, const Claim* claim) noexcept nogil:
+    return claim.forced or claim.iou >= a.rule.threshold

@@ -1,0 +1,79 @@
+# Targets with a row for every prior.
+
+from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
+
+from priorbox._kernels.common.codes cimport Status
+from priorbox._kernels.common.overlap cimport Box
+from priorbox._kernels.common.status cimport no_memory
+from priorbox._kernels.match.claims cimport Claim
+from priorbox._kernels.match.iou cimport MatchRule
+from priorbox._kernels.plan.plan cimport Plan
+from priorbox._kernels.targets.assign cimport (
+    Assigner, close_assigner, ignores_the_rest, is_positive, make_claims, open_assigner, take_image,
+)
+from priorbox._kernels.targets.objects cimport Batch
+from priorbox._kernels.targets.row cimport BACKGROUND, IGNORED, IGNORED_LABEL, Rows, write_row
+
+
+cdef inline void fill_matches(int32_t* matches, Py_ssize_t count, int32_t value) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        matches[k] = value
+
+
+cdef inline void fill_labels(int64_t* labels, Py_ssize_t count, int64_t value) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        labels[k] = value
+
+
+cdef inline void ignore_rows(const Rows* out, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    fill_matches(out.matches + start, stop - start, IGNORED)
+    if out.offsets != NULL:
+        fill_labels(out.labels + start, stop - start, IGNORED_LABEL)
+
+
+cdef inline void clear_rows(const Assigner* a, const Rows* out, Py_ssize_t first) noexcept nogil:
+    cdef Py_ssize_t priors = a.plan.priors, points = a.batch.objects.points
+    memset(out.offsets + 4 * first, 0, priors * sizeof(Box))
+    fill_labels(out.labels + first, priors, IGNORED_LABEL if ignores_the_rest(a) else a.plan.coder.background)
+    if points:
+        memset(out.keypoints + 2 * points * first, 0, 2 * points * priors * sizeof(float))
+    if points and out.keypoint_mask != NULL:
+        memset(out.keypoint_mask + points * first, 0, points * priors)
+
+
+cdef inline bint write_image(Assigner* a, Py_ssize_t image, const Rows* out) noexcept nogil:
+    cdef Py_ssize_t k, first = image * a.plan.priors
+    if not take_image(a, image):
+        return False
+    fill_matches(out.matches + first, a.plan.priors, IGNORED if ignores_the_rest(a) else BACKGROUND)
+    if not make_claims(a, out.matches + first):
+        return False
+    if out.offsets != NULL:
+        clear_rows(a, out, first)
+    for k in range(a.masked.count):
+        ignore_rows(out, first + a.masked.run[k].start, first + a.masked.run[k].stop)
+    cdef const Claim* claim
+    for k in range(a.matcher.field.claims.count):
+        claim = &a.matcher.field.claims.claim[k]
+        if is_positive(a, claim):
+            write_row(a, image, claim.prior, claim.box, out, first + claim.prior)
+        else:
+            ignore_rows(out, first + claim.prior, first + claim.prior + 1)
+    return True
+
+
+cdef inline Status encode_dense(
+    const Plan* plan, const Batch* batch, const MatchRule* rule, const Rows* out
+) noexcept nogil:
+    """Nothing is written unless all objects are good."""
+    cdef Assigner a
+    cdef Py_ssize_t image
+    cdef Status result = open_assigner(&a, plan, batch, rule)
+    for image in range(batch.images):
+        if not result.code and not write_image(&a, image, out):
+            result = no_memory()
+    close_assigner(&a)
+    return result

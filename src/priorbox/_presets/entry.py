@@ -1,0 +1,28 @@
+"""A published model, as data."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .._api.coder import Coder
+from .._api.layer import Size
+from .._api.outputs import Outputs
+from .._api.priors import PriorBox
+
+
+class Preset(NamedTuple):
+    credit: str  # The project and model that it follows.
+    builder: Callable[..., PriorBox]
+    image_size: Size
+    parameters: dict[str, Any]
+    # Where they differ from the builder's:
+    coder: Coder | None = None
+    exports: dict[str, Outputs] | None = None
+    detect_options: dict[str, Any] | None = None
+    match_options: dict[str, Any] | None = None
+
+    def build(self) -> PriorBox:
+        priors = self.builder(self.image_size, **self.parameters)
+        options = self.detect_options and priors.detect_options | self.detect_options
+        return priors.replace(
+            coder=self.coder, exports=self.exports, detect_options=options, match_options=self.match_options
+        )

@@ -1,1 +1,0 @@
-"""Everything that reads, writes or reports. Optional packages are imported where they are used."""

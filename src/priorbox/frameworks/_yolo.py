@@ -1,0 +1,127 @@
+"""The YOLO models that have anchors: Darknet's, YOLOv5 and YOLOv7. Priors are cx, cy, w, h in pixels.
+
+`anchors` has one list for each of the `strides`, of (width, height) pairs in pixels or of the same numbers in a row.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from .._api import checks
+from .._api.coder import Coder
+from .._api.layer import Layer, Order, Size
+from .._api.outputs import Outputs
+from .._api.priors import PriorBox
+from .._builders import rules
+from .._builders.registry import builder
+from .._builders.rules import Maps, Numbers, Shape
+
+Anchors = Sequence[Numbers | Sequence[Numbers]]
+
+V3_ANCHORS = ((10, 13, 16, 30, 33, 23), (30, 61, 62, 45, 59, 119), (116, 90, 156, 198, 373, 326))
+V4_ANCHORS = ((12, 16, 19, 36, 40, 28), (36, 75, 76, 55, 72, 146), (142, 110, 192, 243, 459, 401))
+SHAPE_IOU, SIDE_RATIO = "Darknet's best anchor by shape", "YOLOv5's ratio of sides"
+_ROW = {"offsets": None, "objectness": 1, "scores": None}
+# OpenCV's Region layer has multiplied the classes by the objectness already.
+_OPENCV = Outputs([{"offsets": None, "unused": 1, "scores": None}], decoded="cxcywh", normalized=True)
+
+
+def _flat(level: Any) -> list[Any]:
+    return list(chain(*level)) if len(level) and all(map(checks.is_list, level)) else list(level)
+
+
+def _level(name: str, level: Any) -> list[Shape]:
+    sides = rules.some_numbers(name, _flat(level) if checks.is_list(level) else level)
+    if len(sides) % 2 or any(checks.is_list(pair) and len(pair) != 2 for pair in level):
+        raise ValueError(f"{name} must hold pairs of width and height, got {checks.shown(level)}")
+    return list(zip(sides[::2], sides[1::2], strict=True))
+
+
+def _layers(anchors: Anchors, strides: Numbers, feature_maps: Maps, order: Order) -> list[Layer]:
+    levels = checks.each("anchors", anchors, _level, least=1)
+    steps, grids = rules.steps_or_fit(strides, len(levels), "strides"), rules.grids(feature_maps, strides, len(levels))
+    by_stride = [max(map(max, shapes)) for _, shapes in sorted(zip(steps, levels, strict=True))]
+    if len(levels) > 1 and by_stride == sorted(set(by_stride), reverse=True):
+        raise ValueError(
+            f"anchors must be in the order of strides, {list(strides)}, but the finest level has the largest"
+        )
+    return [
+        rules.layer(shapes, **grid, step=step, order=order)
+        for shapes, grid, step in zip(levels, grids, steps, strict=True)
+    ]
+
+
+def _cfg(key: str, levels: list[Any]) -> list[str]:
+    """Darknet lists all anchors from the smallest level's on, and each [yolo] section picks its own by a mask."""
+    shapes = [_level(key, level) for level in levels]
+    rising = sorted(range(len(levels)), key=lambda k: sum(w * h for w, h in shapes[k]))
+    lines = ["anchors = " + ",  ".join(f"{w:g},{h:g}" for k in rising for w, h in shapes[k])]
+    for k, own in enumerate(shapes):
+        first = sum(len(shapes[j]) for j in rising[: rising.index(k)])
+        lines += [f"# [yolo] section {k + 1}", "mask = " + ",".join(map(str, range(first, first + len(own))))]
+    return lines
+
+
+def _yaml(key: str, levels: list[Any]) -> list[str]:
+    return [f"{key}:", *(f"  - [{', '.join(f'{w:g},{h:g}' for w, h in _level(key, level))}]" for level in levels)]
+
+
+@builder(ratios=("anchors",), syntax=_cfg)
+def darknet(
+    image_size: Size,
+    *,
+    anchors: Anchors = V3_ANCHORS[::-1],
+    strides: Numbers = (32, 16, 8),
+    feature_maps: Maps = None,
+    scale_x_y: float | Numbers = 1,
+    new_coords: bool = False,
+) -> PriorBox:
+    """Darknet's [yolo] layers, in the order of its outputs.
+
+    With `new_coords`, as in Scaled-YOLOv4, sizes are squared and the network applies every sigmoid.
+    """
+    layers = _layers(anchors, strides, feature_maps, "cell")
+    coder = Coder(1, gain=scale_x_y, squared=new_coords, objectness="product", background=None, assigner=SHAPE_IOU)
+    raw = Outputs([_ROW], per_level=True, activation=None if new_coords else "sigmoid", offsets_activated=new_coords)
+    options = {"activation": raw.activation, "score_threshold": 0.25, "iou_threshold": 0.45}
+    exports = {"raw": raw, "opencv": _OPENCV}
+    return PriorBox(image_size, layers, normalized=False, coder=coder, exports=exports, detect_options=options)
+
+
+def _v5_priors(image_size: Size, layers: list[Layer], coder: Coder, points: int, **options: Any) -> PriorBox:
+    row = {"offsets": None, "objectness": 1, **({"keypoints": 2 * points} if points else {}), "scores": None}
+    exports = {
+        "onnx": Outputs([row], per_level=False, decoded="cxcywh"),
+        "tflite": Outputs([row], per_level=False, decoded="cxcywh", normalized=True, order="cell"),
+        "raw": Outputs([row], per_level=True, activation="sigmoid"),
+    }
+    if not points:
+        exports["rknn"] = Outputs([row], per_level=True, offsets_activated=True)
+    options |= {"best_class": True, "clip": "photo", "letterbox": "center_exact"}
+    coder = coder.replace(gain=2, squared=True, keypoint_origin="corner")
+    return PriorBox(image_size, layers, normalized=False, coder=coder, exports=exports, detect_options=options)
+
+
+@builder(ratios=("anchors",), syntax=_yaml)
+def yolov5(
+    image_size: Size,
+    *,
+    anchors: Anchors = V3_ANCHORS,
+    strides: Numbers = (8, 16, 32),
+    feature_maps: Maps = None,
+    keypoints: int = 0,
+) -> PriorBox:
+    """YOLOv5's `Detect`. YOLOv5-face has 5 `keypoints`, between the objectness and the classes."""
+    layers, points = _layers(anchors, strides, feature_maps, "shape"), checks.integer("keypoints", keypoints, 0)
+    coder = Coder(1, objectness="product", background=None, assigner=SIDE_RATIO)
+    return _v5_priors(image_size, layers, coder, points, score_threshold=0.25, iou_threshold=0.45, max_detections=1000)
+
+
+@builder(ratios=("anchors",), syntax=_yaml)
+def yolov7(
+    image_size: Size, *, anchors: Anchors = V4_ANCHORS, strides: Numbers = (8, 16, 32), feature_maps: Maps = None
+) -> PriorBox:
+    """YOLOv7's `Detect`. Unlike YOLOv5, it scores a single class by the objectness alone."""
+    layers = _layers(anchors, strides, feature_maps, "shape")
+    coder = Coder(1, objectness="product_or_alone", background=None, assigner=f"{SIDE_RATIO}, then SimOTA")
+    return _v5_priors(image_size, layers, coder, 0, score_threshold=0.25, iou_threshold=0.45, max_detections=300)

@@ -1,0 +1,98 @@
+/* The numbers that stand for statuses and choices, and the limits. Each means what the Python name of the same
+ * spelling does. New values are added at the end of their list. */
+#ifndef PRIORBOX_CODES_H
+#define PRIORBOX_CODES_H
+
+#include <stdint.h>
+
+enum priorbox_code {
+    PRIORBOX_OK,
+    PRIORBOX_BAD_ARGUMENT,
+    PRIORBOX_NO_MEMORY,
+    PRIORBOX_NO_ROOM, /* index: the capacity that is needed */
+    PRIORBOX_BAD_BOX, /* index: the box, here and in the next four */
+    PRIORBOX_BOXES_IN_PIXELS,
+    PRIORBOX_BOXES_IN_FRACTIONS,
+    PRIORBOX_BAD_LABEL,
+    PRIORBOX_BAD_KEYPOINT,
+    PRIORBOX_BAD_SCORE, /* index: the prior, here and in the next */
+    PRIORBOX_BAD_OFFSET,
+    PRIORBOX_BAD_SIZE,    /* index: the layer that the input size does not suit */
+    PRIORBOX_BOX_OUTSIDE, /* index: the box */
+    PRIORBOX_BAD_REGION,  /* index: the region to ignore */
+    PRIORBOX_NOT_LOGITS,
+    PRIORBOX_BOXES_DECODED, /* index: the prior, here and in the next two */
+    PRIORBOX_BOXES_NOT_DECODED,
+    PRIORBOX_NOT_KEYPOINTS
+};
+
+/* After any failure but PRIORBOX_NO_MEMORY, the caller's arrays are as they were. */
+typedef struct {
+    int code;
+    int64_t index;       /* As noted beside the code, or -1. */
+    const char *message; /* Static text. */
+} priorbox_status;
+
+enum priorbox_format { PRIORBOX_CXCYWH, PRIORBOX_XYXY, PRIORBOX_XYWH, PRIORBOX_YXYX, PRIORBOX_CYCXHW };
+enum priorbox_clip { PRIORBOX_CLIP_NONE, PRIORBOX_CLIP_CENTER_SIZE, PRIORBOX_CLIP_SIZE, PRIORBOX_CLIP_CORNERS };
+enum priorbox_units { PRIORBOX_UNITS_PIXELS, PRIORBOX_UNITS_IMAGE, PRIORBOX_UNITS_SHORTER, PRIORBOX_UNITS_STEP };
+enum priorbox_step { PRIORBOX_STEP_NONE, PRIORBOX_STEP_FIT, PRIORBOX_STEP_FLOOR };
+enum priorbox_objectness {
+    PRIORBOX_OBJECTNESS_NONE,
+    PRIORBOX_OBJECTNESS_PRODUCT,
+    PRIORBOX_OBJECTNESS_ROOT,
+    PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE
+};
+
+enum priorbox_rule { PRIORBOX_RULE_IOU, PRIORBOX_RULE_ATSS };
+enum priorbox_force {
+    PRIORBOX_FORCE_NONE,
+    PRIORBOX_FORCE_BIPARTITE,
+    PRIORBOX_FORCE_BEST,
+    PRIORBOX_FORCE_TIES,
+    PRIORBOX_FORCE_ALL_BEST,
+    PRIORBOX_FORCE_BEST_FIRST
+};
+
+enum priorbox_part {
+    PRIORBOX_PART_OFFSETS,
+    PRIORBOX_PART_SCORES,
+    PRIORBOX_PART_OBJECTNESS,
+    PRIORBOX_PART_KEYPOINTS,
+    PRIORBOX_PART_EXTRAS,
+    PRIORBOX_PART_UNUSED
+};
+enum priorbox_type { PRIORBOX_FLOAT32, PRIORBOX_FLOAT16, PRIORBOX_INT8, PRIORBOX_UINT8, PRIORBOX_INT16 };
+enum priorbox_activation { PRIORBOX_NO_ACTIVATION, PRIORBOX_SOFTMAX, PRIORBOX_SIGMOID };
+enum priorbox_suppression { PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, PRIORBOX_NO_NMS, PRIORBOX_PER_LAYER };
+enum priorbox_clamp { PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_PHOTO };
+enum priorbox_layout { PRIORBOX_LAYOUT_NONE, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC };
+enum priorbox_order { PRIORBOX_ORDER_NONE, PRIORBOX_ORDER_CELL, PRIORBOX_ORDER_SHAPE };
+enum priorbox_letterbox {
+    PRIORBOX_LETTERBOX_STRETCH,
+    PRIORBOX_LETTERBOX_UNKNOWN, /* Each photo's place must be given. */
+    PRIORBOX_LETTERBOX_CENTER,
+    PRIORBOX_LETTERBOX_TOP_LEFT,
+    PRIORBOX_LETTERBOX_CENTER_EXACT,
+    PRIORBOX_LETTERBOX_TOP_LEFT_EXACT,
+    PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
+    PRIORBOX_LETTERBOX_PAD
+};
+
+#define PRIORBOX_MAX_PRIORS (1 << 28) /* Also the longest side of an image or a grid. */
+#define PRIORBOX_MAX_ITEMS (1 << 30)  /* Boxes or scores of one image, which are numbered in 32 bits. */
+#define PRIORBOX_MAX_LAYERS 256
+#define PRIORBOX_MAX_AXES 5 /* Of a tensor. */
+#define PRIORBOX_MAX_COLUMN_SETS 16 /* Of an export. */
+#define PRIORBOX_MAX_BINS 64
+#define PRIORBOX_MAX_NEAREST 256 /* ATSS's top_k. */
+/* Between these, every area and quotient of sizes, steps and coordinates stays within float32. */
+#define PRIORBOX_SMALLEST 1e-9
+#define PRIORBOX_LARGEST 1e9
+/* No fraction of an image goes beyond the first or is longer than the second. Pixels that all lie within the third
+ * of the corner, in an image longer than the first, are fractions. */
+#define PRIORBOX_FRACTION_REACH 8
+#define PRIORBOX_FRACTION_SIDE 4
+#define PRIORBOX_PIXEL_REACH 2
+
+#endif

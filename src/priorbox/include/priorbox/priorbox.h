@@ -1,0 +1,237 @@
+/* libpriorbox: priors, training targets and detections from C99 and C++, with no Python in the process.
+ *
+ *     #include "face.h"                                      // priorbox export retinaface -o face.h --name face
+ *     priorbox_create(&face, height, width, &handle);        // Once for each input size. Threads share it.
+ *     priorbox_create_workspace(&workspace);                 // Once for each thread.
+ *     priorbox_detect(handle, workspace, &outputs, NULL, &results);
+ *
+ * Fields mean what the Python arguments of the same names do, and boxes are in the description's own unit.
+ * A struct that starts with `struct_size` must have it set to its sizeof, and any field that is not used set to 0:
+ *
+ *     priorbox_outputs outputs = {sizeof outputs};
+ *
+ * Fields are only ever added at the end of such a struct, so a program works with every later library. No function
+ * aborts, prints or keeps global state. Outputs must not overlap each other or the inputs.
+ */
+#ifndef PRIORBOX_PRIORBOX_H
+#define PRIORBOX_PRIORBOX_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "codes.h"
+
+#ifndef PRIORBOX_API
+#define PRIORBOX_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Options ---- */
+
+typedef struct {
+    size_t struct_size;
+    int activation; /* priorbox_activation */
+    int nms;        /* priorbox_suppression */
+    int clip;       /* priorbox_clamp */
+    int letterbox;  /* priorbox_letterbox, for a photo whose place is not given. */
+    int best_class, plus_one;
+    float score_threshold, iou_threshold;
+    size_t top_k, top_k_per_layer, max_detections; /* 0 for no cap. */
+    size_t threshold_count;        /* If not 0, that of the score columns, */
+    const float *score_thresholds; /* each with its own threshold. One above 1 leaves its class out. */
+} priorbox_detect_settings;
+
+typedef struct {
+    size_t struct_size;
+    int rule;  /* priorbox_rule */
+    int force; /* priorbox_force */
+    float threshold;
+    float negative_threshold; /* Below 0 to ignore nothing. */
+    float force_threshold, ignore_threshold;
+    double allowed_border; /* Below 0 for any. */
+    size_t top_k;
+    int skip_invalid;
+    int unit_stated; /* Do not refuse boxes that look like the other unit. */
+} priorbox_match_settings;
+
+/* ---- A model ---- */
+
+typedef struct {
+    size_t struct_size;
+    size_t shape_count;
+    const double *shapes;  /* [shape_count][4]: width, height, offset_x, offset_y */
+    size_t feature_map[2]; /* (rows, columns), where the strides are 0. */
+    double stride[2], margin[2], step[2]; /* Each (y, x). */
+    int step_rule;         /* priorbox_step. With PRIORBOX_STEP_NONE, `step` counts. */
+    int units, clip, order; /* priorbox_units, priorbox_clip and priorbox_order; the default order is by cell. */
+    double gain;           /* The coder's, for this layer. 0 for none. */
+} priorbox_layer;
+
+typedef struct {
+    size_t struct_size;
+    double variances[4];
+    int64_t background; /* The score column, or -1. */
+    int y_first, exponential, squared, sides;
+    int bins;       /* 0 for none. */
+    int objectness; /* priorbox_objectness */
+    double keypoint_gain; /* 0 stands for 1. */
+    int keypoints_from_corner, visibility;
+    int unknown_assigner; /* The head is trained by a rule that priorbox lacks. */
+} priorbox_coder;
+
+/* Some columns of a tensor. Those of one tensor follow each other. */
+typedef struct {
+    int tensor; /* Counted from 0. */
+    int part;   /* priorbox_part */
+    int count;  /* 0 for the coder's number of offsets, for one objectness, and else for all remaining columns. */
+} priorbox_columns;
+
+typedef struct {
+    size_t struct_size;
+    size_t tensor_count; /* For each level, if the outputs come by level. Those that no columns name come last. */
+    size_t column_set_count;
+    priorbox_columns column_sets[PRIORBOX_MAX_COLUMN_SETS];
+    int decoded, format, normalized; /* The model has decoded its boxes, to this priorbox_format and unit. */
+    int offsets_activated;
+    int layout; /* priorbox_layout, for shapes that would allow both. */
+    int order;  /* priorbox_order, if rows do not run in the order of their layer. */
+    int channels_by_column, background_last;
+    int check_boxes; /* Refuse boxes that look like those of another export with these shapes. */
+} priorbox_export;
+
+typedef struct {
+    size_t struct_size;
+    size_t height, width; /* The input size that it was written for. */
+    int fixed_size;       /* Its layers hold for no other, even if they have strides. */
+    int format;           /* priorbox_format, of priorbox_generate. */
+    int normalized;
+    size_t layer_count;
+    const priorbox_layer *layers;
+    const priorbox_coder *coder;
+    const priorbox_export *exported_as;     /* NULL for two tensors: offsets, then scores. */
+    const priorbox_detect_settings *detect; /* NULL for the defaults of `detect`. */
+    const priorbox_match_settings *match;   /* NULL for the defaults of `match`. */
+} priorbox_description;
+
+typedef struct priorbox_handle priorbox_handle;
+
+typedef struct {
+    size_t priors, height, width;
+    int format; /* Of priorbox_generate. */
+    int normalized;
+    int64_t background; /* The score column, or -1. */
+    size_t layers;
+    size_t reserved[7]; /* Room for later fields, so that this needs no struct_size. */
+} priorbox_info;
+
+/* A height and width of 0 stand for the description's own. The handle keeps no pointer into the description, except
+ * for any `score_thresholds`. It never changes, so any threads can use it at once. */
+PRIORBOX_API priorbox_status priorbox_create(const priorbox_description *, size_t height, size_t width,
+                                             priorbox_handle **out);
+PRIORBOX_API void priorbox_release(priorbox_handle *);
+PRIORBOX_API priorbox_status priorbox_describe(const priorbox_handle *, priorbox_info *out);
+/* The model's own options, to be changed and passed on. Either may be NULL, and each needs its struct_size. */
+PRIORBOX_API priorbox_status priorbox_get_settings(const priorbox_handle *, priorbox_detect_settings *,
+                                                   priorbox_match_settings *);
+PRIORBOX_API priorbox_status priorbox_generate(const priorbox_handle *, float *out, size_t capacity); /* [capacity][4] */
+
+typedef struct {
+    double height, width; /* Of the photo, for boxes in its pixels. Zeros keep the priors' unit. */
+    double top, left, inner_height, inner_width; /* Its place in the input, in pixels. Zeros follow `letterbox`. */
+} priorbox_source;
+
+/* ---- Inference ---- */
+
+typedef struct {
+    size_t struct_size;
+    const void *data;
+    int type;    /* priorbox_type */
+    float scale; /* An integer stands for (value - zero_point) * scale. */
+    int zero_point;
+    int strided; /* If 0, it is contiguous in C order. */
+    size_t axes;
+    int64_t shape[PRIORBOX_MAX_AXES];   /* An axis for the image may come first, with a length of 1. */
+    int64_t strides[PRIORBOX_MAX_AXES]; /* In bytes. */
+} priorbox_tensor;
+
+typedef struct {
+    size_t struct_size;
+    size_t tensor_count;
+    const priorbox_tensor *tensors;     /* In the export's order: whole, or by tensor and level either way round. */
+    const priorbox_export *exported_as; /* NULL for the description's. */
+    priorbox_source source;
+} priorbox_outputs;
+
+/* Best first. The arrays belong to the workspace, and last until its next use. */
+typedef struct {
+    size_t struct_size;
+    size_t count, points, extra_columns;
+    const float *boxes; /* [count][4], xyxy */
+    const float *scores;
+    const int64_t *labels;
+    const int64_t *indices;  /* The priors. */
+    const float *keypoints;  /* [count][points][2] */
+    const float *visibility; /* [count][points], or NULL. */
+    const float *extras;     /* [count][extra_columns] */
+} priorbox_results;
+
+/* Memory that one thread at a time reuses, with any handles. Once warm, priorbox_detect allocates nothing. */
+typedef struct priorbox_workspace priorbox_workspace;
+PRIORBOX_API priorbox_status priorbox_create_workspace(priorbox_workspace **out);
+PRIORBOX_API void priorbox_release_workspace(priorbox_workspace *);
+
+/* Settings of NULL are the model's own. */
+PRIORBOX_API priorbox_status priorbox_detect(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *,
+                                             const priorbox_detect_settings *, priorbox_results *out);
+/* Every prior's box, into [capacity][4], and its `points` keypoints into [capacity][points][2] unless that is 0. */
+PRIORBOX_API priorbox_status priorbox_decode(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *,
+                                             float *boxes, float *keypoints, size_t points, size_t capacity);
+/* Of xyxy boxes, with `labels` or NULL. It uses iou_threshold, plus_one and max_detections, and sets `out`'s count and
+ * indices only. */
+PRIORBOX_API priorbox_status priorbox_nms(priorbox_workspace *, const float *boxes, const float *scores,
+                                          const int64_t *labels, size_t count, const priorbox_detect_settings *,
+                                          priorbox_results *out);
+
+/* ---- Training ---- */
+
+typedef struct {
+    size_t struct_size;
+    size_t count;
+    const float *boxes;     /* [count][4], xyxy */
+    const int64_t *labels;  /* [count] */
+    size_t points;          /* Keypoints of one box. */
+    int visibility;         /* Each has a third column, which is 0 if it is not labelled. */
+    const float *keypoints; /* [count][points][2 or 3] */
+    size_t region_count;
+    const float *regions;             /* [region_count][4], to ignore. */
+    double valid_height, valid_width; /* Zeros for the whole input. */
+    priorbox_source source;
+    int letterbox; /* priorbox_letterbox, for a photo whose place is not given. */
+} priorbox_truth;
+
+/* Dense targets have a row for each prior. With `sparse`, there is one for each positive. */
+typedef struct {
+    size_t struct_size;
+    int sparse;
+    size_t capacity; /* The rows that each array has room for. */
+    size_t count;    /* The rows that were written, or with PRIORBOX_NO_ROOM that are needed. */
+    int32_t *matches;
+    float *offsets; /* [rows][4]. NULL, with the next three unused, to match only. */
+    int64_t *labels;
+    float *keypoints;       /* [rows][points][2] */
+    uint8_t *keypoint_mask; /* [rows][points], or NULL. */
+    int64_t *indices;       /* The rest are for sparse targets only. */
+    size_t ignored_capacity, ignored_count;
+    int64_t *ignored;
+} priorbox_rows;
+
+PRIORBOX_API priorbox_status priorbox_encode(const priorbox_handle *, const priorbox_truth *,
+                                             const priorbox_match_settings *, priorbox_rows *out);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
