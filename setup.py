@@ -1,9 +1,14 @@
-"""Builds the kernels: once for the baseline CPU and, on x86-64, once more for each wider variant."""
+"""Builds each variant of the kernels twice: as an extension module, and without Python for libpriorbox."""
 
 import os
+import re
 import runpy
+import shlex
+import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from glob import glob
+from pathlib import Path
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
@@ -23,29 +28,84 @@ VARIANTS = {
 GCC_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 DEBUG_INFO_OFF = [] if "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
+INCLUDES = ["src/priorbox/_kernels", "src/priorbox/include"]
+HEADERS = glob("src/priorbox/**/*.h", recursive=True)
+LIBRARY = Path("src/priorbox/_library")
+MACROS = [("Py_LIMITED_API", "0x030B0000")] if ABI3 else []
 
 
 class BuildKernels(build_ext):
+    def finalize_options(self) -> None:
+        self.parallel = self.parallel or True
+        super().finalize_options()
+
+    def flags(self, variant) -> list[str]:
+        if self.compiler.compiler_type == "msvc":
+            return [*MSVC_FLAGS, *variant.msvc_flags]
+        return [*GCC_FLAGS, *DEBUG_INFO_OFF, *variant.gcc_flags]
+
     def build_extension(self, ext: Extension) -> None:
-        msvc = self.compiler.compiler_type == "msvc"
-        ext.extra_compile_args = [*MSVC_FLAGS] if msvc else [*GCC_FLAGS, *DEBUG_INFO_OFF]
-        variant = VARIANTS[ext.name]
-        ext.extra_compile_args += variant.msvc_flags if msvc else variant.gcc_flags
+        ext.extra_compile_args = self.flags(VARIANTS[ext.name])
         super().build_extension(ext)
 
+    def run(self) -> None:
+        super().run()
+        module = Path(self.get_ext_fullpath("priorbox._core"))
+        if module.exists():  # Without a compiler it does not, and the NumPy fallback serves.
+            folder, notes = module.parent / "lib", [*LIBRARY.glob("cmake/*/*"), *LIBRARY.glob("pkgconfig/*")]
+            newest = max(os.path.getmtime(path) for path in [*LIBRARY.glob("*.c"), *notes, *HEADERS, __file__])
+            stamp = folder / notes[-1].relative_to(LIBRARY)
+            if self.force or not stamp.exists() or stamp.stat().st_mtime < newest:
+                self.link_library(self.library_objects(), folder)
+                for note in notes:
+                    target = folder / note.relative_to(LIBRARY)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    target.write_text(note.read_text().replace("@VERSION@", self.distribution.get_version()))
 
-extensions = cythonize(
-    [
-        Extension(
-            name,
-            [f"src/priorbox/{variant.module}.pyx"],
-            include_dirs=["src/priorbox/_kernels", "src/priorbox/include"],
-            depends=glob("src/priorbox/**/*.h", recursive=True),
-            define_macros=[("Py_LIMITED_API", "0x030B0000")] if ABI3 else [],
-            py_limited_api=ABI3,
-        )
-        for name, variant in VARIANTS.items()
-    ],
+    def library_objects(self) -> list[str]:
+        # /GL would tie the static library to one version of the compiler.
+        own_flags = ["/GL-"] if self.compiler.compiler_type == "msvc" else ["-fvisibility=hidden"]
+
+        def compile_for(variant, source: str = "entry.c") -> str:
+            renamed = {"priorbox_fill": "fill", "__pyx_module_is_main_entry": "unused"}
+            macros = [(old, f"priorbox_{new}_{variant.level}") for old, new in renamed.items()]
+            macros += [("Py_NO_ENABLE_SHARED", "1"), *MACROS]  # On Windows, Python.h would else ask for its library.
+            folder, flags = f"{self.build_temp}/library{variant.level}", self.flags(variant) + own_flags
+            return self.compiler.compile([str(LIBRARY / source)], folder, macros, INCLUDES, extra_postargs=flags)[0]
+
+        with ThreadPoolExecutor() as threads:
+            return [compile_for(VARIANTS["priorbox._core"], "dispatch.c"), *threads.map(compile_for, VARIANTS.values())]
+
+    def link_library(self, objects: list[str], folder: Path) -> None:
+        compiler, msvc = self.compiler, self.compiler.compiler_type == "msvc"
+        compiler.force = True
+        compiler.create_static_lib(objects, "priorbox_static" if msvc else "priorbox", str(folder))
+        if msvc:
+            header = Path("src/priorbox/include/priorbox/priorbox.h").read_text()
+            exports = [f"/EXPORT:{name}" for name in re.findall(r"^PRIORBOX_API \w+ (\w+)", header, re.MULTILINE)]
+            compiler.link_shared_object(objects, "priorbox.dll", str(folder), extra_postargs=exports)
+            return
+        name, flags = "libpriorbox.so", ["-shared", "-Wl,-soname,libpriorbox.so", "-Wl,--no-undefined"]
+        if sys.platform == "darwin":
+            name, flags = "libpriorbox.dylib", ["-dynamiclib", "-Wl,-install_name,@rpath/libpriorbox.dylib"]
+        flags += shlex.split(" ".join(os.environ.get(key, "") for key in ("CFLAGS", "LDFLAGS", "ARCHFLAGS")))
+        # As for a program, which keeps out the flags that Python's own modules are linked with.
+        compiler.link(compiler.EXECUTABLE, objects, name, str(folder), libraries=["m"], extra_postargs=flags)
+
+
+modules = [
+    Extension(
+        name,
+        [f"src/priorbox/{variant.module}.pyx"],
+        include_dirs=INCLUDES,
+        depends=HEADERS,
+        define_macros=MACROS,
+        py_limited_api=ABI3,
+    )
+    for name, variant in VARIANTS.items()
+]
+*extensions, _ = cythonize(
+    [*modules, Extension("entry", [str(LIBRARY / "entry.pyx")])],
     include_path=["src", "src/priorbox/include"],
     compiler_directives={
         "language_level": 3,

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import openvino.opset8 as ops
 import torch
-from harness import at_least, compiled, data, race, row, table
+from harness import compiled, data, race, row, table, times
 from scenes import scene
 from torchvision.models.detection._utils import BoxCoder
 from torchvision.models.detection.ssd import SSD
@@ -57,14 +57,16 @@ def against_peers(name, priors, offsets, logits, threshold):
             f"{name}, {'logits' if activation else 'probabilities'} above {threshold}",
             int((chances[:, 1:] > threshold).sum()),
             *t.values(),
-            at_least(t["openvino"] / t["ours"], 8),
-            at_least(t["torch"] / t["ours"], 30),
+            times(t["openvino"] / t["ours"]),
+            times(t["torch"] / t["ours"]),
         )
 
 
 def riders():
     saved = dict(np.load(data("detect/ssd_mobilenet_v1_riders.npz")))
-    priors = priorbox.from_array(saved["priors"], image_size=300, coder=priorbox.Coder(y_first=True))
+    priors = priorbox.from_array(
+        saved["priors"], format="cxcywh", normalized=True, image_size=300, coder=priorbox.Coder(y_first=True)
+    )
     offsets, scores = saved["offsets"], saved["scores"]
     rows, labels = np.nonzero(scores[:, 1:] > 0.01)
     given = [torch.tensor(x) for x in (priorbox.decode(priors, offsets)[rows], scores[rows, labels + 1], labels)]
@@ -74,7 +76,7 @@ def riders():
     )
     print(
         f"\nSSD MobileNet's real output, {len(rows):,} candidates, best 100: `detect` takes {t[0]:.0f} µs, and "
-        f"`batched_nms` alone {t[1]:,.0f} µs: {at_least(t[1] / t[0], 50)}."
+        f"`batched_nms` alone {t[1]:,.0f} µs: {times(t[1] / t[0])}."
     )
 
 
@@ -101,8 +103,8 @@ def numpy_decoder(priors):
 def decoding(name, priors):
     offsets, theirs = np.random.default_rng(0).normal(0, 1, (len(priors), 4)).astype(np.float32), numpy_decoder(priors)
     np.testing.assert_allclose(priorbox.decode(priors, offsets), theirs(offsets), atol=1e-5)
-    t = race({"ours": lambda: priorbox.decode(priors, offsets), "numpy": lambda: theirs(offsets)})
-    row(name, len(priors), *t.values(), at_least(t["numpy"] / t["ours"], 5))
+    t = race({"ours": lambda: priorbox.decode(priors, offsets), "numpy": lambda: theirs(offsets), "copy": offsets.copy})
+    row(name, len(priors), *t.values(), times(t["numpy"] / t["ours"]), times(t["ours"] / t["copy"]))
 
 
 def without_caps(priors):
@@ -127,7 +129,7 @@ if __name__ == "__main__":
     crowd, ultralight = np.load(data("detect/ultralight_rfb640_crowd.npz")), priorbox.preset("ultralight")
     against_peers("Ultra-Light's real crowd", ultralight.resize((480, 640)), crowd["offsets"], crowd["scores"], 0.3)
     riders()
-    table("`decode`, µs", "Priors", "priorbox", "Tuned NumPy", "Lead")
+    table("`decode`, µs", "Priors", "priorbox", "Tuned NumPy", "A copy", "Lead on NumPy", "Over the copy")
     decoding("SSD300", ssd300)
     decoding("RetinaFace 1080p", retinaface.resize((1080, 1920)))
     table("Priors, with threshold 0 and no caps", "Detections", "ms", "ns per prior")

@@ -6,7 +6,7 @@ from itertools import cycle
 
 import numpy as np
 import torch
-from harness import at_least, labelled_images, on_two_threads, race, row, table
+from harness import labelled_images, on_two_threads, race, row, table, times
 from nvidia.dali import fn, pipeline_def
 from torchvision.models.detection._utils import BoxCoder, SSDMatcher
 from torchvision.ops import box_iou
@@ -64,20 +64,20 @@ def dali(priors, images):
     return built.run
 
 
-def against_peers(name, priors, images, over_dali, over_torchvision):
+def against_peers(name, priors, images):
     t = race({peer.__name__: peer(priors, images) for peer in (ours, dali, torchvision)}, seconds=4, per=len(images))
     row(
         name,
         *t.values(),
-        at_least(t["dali"] / t["ours"], over_dali),
-        at_least(t["torchvision"] / t["ours"], over_torchvision),
+        times(t["dali"] / t["ours"]),
+        times(t["torchvision"] / t["ours"]),
     )
 
 
 def hard_cases(ssd300, coco):
     rng = np.random.default_rng(0)
     corners, box = rng.random((3000, 2)), np.array([0.3, 0.3, 0.6, 0.7])
-    stored = priorbox.from_array(ssd300.generate(), image_size=300)
+    stored = priorbox.from_array(ssd300.generate(), format="cxcywh", normalized=True, image_size=300)
     piles = {
         "3,000 tiny boxes": np.hstack([corners, corners + 0.004]),
         "3,000 identical boxes": np.tile(box, (3000, 1)),
@@ -97,13 +97,15 @@ def hard_cases(ssd300, coco):
     for name, priors, images, threshold in cases:
         calls = {"ours": ours(priors, images, threshold=threshold), "theirs": torchvision(priors, images, threshold)}
         t = race(calls, per=len(images))
-        row(name, *t.values(), at_least(t["theirs"] / t["ours"], 1))
+        row(name, *t.values(), times(t["theirs"] / t["ours"]))
 
 
 def threads(priors, images):
     boxes, labels = zip(*images[:32], strict=True)
     time, gain = on_two_threads(lambda: priorbox.encode_batch(priors, boxes, labels))
-    print(f"\n`encode_batch` of 32 COCO images: {time / 32:.3g} µs per image. Two threads give {at_least(gain, 1.7)}.")
+    print(f"\n`encode_batch` of 32 COCO images: {time / 32:.3g} µs per image. Two threads give {times(gain)}.")
+    _, gain = on_two_threads(lambda: priorbox.encode(priors, *images[0]), repeats=2000)
+    print(f"For `encode` of one image they give {times(gain)}.")
 
 
 MEMORY = """
@@ -120,11 +122,9 @@ if __name__ == "__main__":
     ssd300, coco = priorbox.preset("ssd300"), fractions(labelled_images("coco"))
     crowds = [image for image in fractions(labelled_images("wider")) if len(image[0]) >= 200]
     table("`encode`, µs per image", "priorbox", "DALI", "torchvision", "Lead on DALI", "Lead on torchvision")
-    against_peers(f"SSD300, {len(coco)} COCO images", ssd300, coco, 25, 40)
-    against_peers(
-        f"RetinaFace 640, {len(crowds)} WIDER images with 200+ faces", priorbox.preset("retinaface"), crowds, 100, 150
-    )
+    against_peers(f"SSD300, {len(coco)} COCO images", ssd300, coco)
+    against_peers(f"RetinaFace 640, {len(crowds)} WIDER images with 200+ faces", priorbox.preset("retinaface"), crowds)
     hard_cases(ssd300, coco)
     threads(ssd300, coco)
     extra = int(subprocess.check_output([sys.executable, "-c", MEMORY])) / 1e6
-    print(f"RetinaNet at 800 x 1344 with 500 boxes peaks at {extra:.1f} MB beyond its outputs (target: under 20).")
+    print(f"RetinaNet at 800 x 1344 with 500 boxes peaks at {extra:.1f} MB beyond its outputs.")

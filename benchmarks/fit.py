@@ -1,17 +1,26 @@
 """`fit` beside k-means and random search: fitted on even images, and scored by recall at IoU 0.5 on odd ones."""
 
+import sys
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from time import perf_counter
 
 import numpy as np
 from harness import data, labelled_images, row, table
 
 import priorbox
+from priorbox._analysis.fit_grid import shape_sizes, size_bounds
+from priorbox._analysis.tuning import own_parameters
 
 
 def annotations(name):
     boxes, _, sizes = zip(*labelled_images(name), strict=True)
     return priorbox.Annotations(boxes, sizes)
+
+
+def recall_of(priors, images):
+    return priorbox.coverage(priors, images, threshold=0.5).recall
 
 
 def with_shapes(priors, shapes):
@@ -34,11 +43,11 @@ def k_means(priors, train):
 
 def random_search(priors, train, trials=3000):
     """Shakes a fifth of all widths and heights at a time, and keeps what raises the recall on the real grid."""
-    rng, best = np.random.default_rng(0), priorbox.coverage(priors, train).recall
+    rng, best = np.random.default_rng(0), recall_of(priors, train)
     shapes = np.vstack([layer.pixel_shapes(priors.image_size) for layer in priors.layers])
     for _ in range(trials):
         trial = shapes * np.exp(rng.normal(0, 0.15, shapes.shape) * (rng.random(shapes.shape) < 0.2))
-        if (recall := priorbox.coverage(with_shapes(priors, trial), train).recall) > best:
+        if (recall := recall_of(with_shapes(priors, trial), train)) > best:
             shapes, best = trial, recall
     return with_shapes(priors, shapes)
 
@@ -46,24 +55,61 @@ def random_search(priors, train, trials=3000):
 METHODS = {
     "k-means": k_means,
     "Random search, every shape": random_search,
-    "`fit`": priorbox.fit,
-    "`fit(free=True)`": lambda priors, train: priorbox.fit(priors, train, free=True),
+    "`fit`": lambda priors, train: priorbox.fit(priors, train, threshold=0.5),
+    "`fit(free=True)`": lambda priors, train: priorbox.fit(priors, train, threshold=0.5, free=True),
 }
 
 
 def compare(name, priors, images):
-    stock, cells = priorbox.coverage(priors, images[1::2]).recall, []
+    stock, cells = recall_of(priors, images[1::2]), []
     for method in METHODS.values():
         start = perf_counter()
         fitted = method(priors, images[::2])
-        seconds, recall = perf_counter() - start, priorbox.coverage(fitted, images[1::2]).recall
+        seconds, recall = perf_counter() - start, recall_of(fitted, images[1::2])
         cells.append(f"{recall:.1%} ({100 * (recall - stock):+.1f}) in {seconds:.1f} s")
     row(name, f"{stock:.1%}", *cells)
 
 
+def yolo(name, images):
+    priors, start = priorbox.preset("yolov5"), perf_counter()
+    fitted = priorbox.fit(priors, images[::2])
+    seconds = perf_counter() - start
+    row(name, *(f"{priorbox.coverage(p, images[1::2]).fitness:.4f}" for p in (priors, fitted)), seconds)
+
+
+def best_single_change(stock, fitted, images):
+    """The highest recall that one other number gives, within the bounds that `fit` keeps to and without them."""
+    knobs, (low, high), recalls = own_parameters(fitted), size_bounds(stock), {True: [0], False: [0]}
+    for k, factor in product(range(len(knobs.values)), (0.5, 0.7, 0.85, 1.2, 1.4, 2)):
+        with suppress(ValueError):
+            trial = knobs.build([value * (factor if j == k else 1) for j, value in enumerate(knobs.values)])
+            if trial.per_cell == stock.per_cell:
+                sizes = shape_sizes(trial)
+                recalls[bool((low <= sizes).all() and (sizes <= high).all())].append(
+                    priorbox.coverage(trial, images).recall
+                )
+    return max(recalls[True]), max(recalls[True] + recalls[False])
+
+
+def steadiness(name, images):
+    """The worst over all presets that have parameters to tune and are matched by IoU, in points of recall."""
+    facts = []
+    for preset in priorbox.presets():
+        priors, results = priorbox.preset(preset), []
+        if priors.coder.assigner or priors.parameters.get("fixed_anchor_size"):
+            continue
+        for seed in range(5):
+            start, fitted = perf_counter(), priorbox.fit(priors, images, seed=seed)
+            results.append((perf_counter() - start, priorbox.coverage(fitted, images).recall))
+        seconds, recalls = np.transpose(results)
+        gains = np.subtract(best_single_change(priors, fitted, images), recalls[-1])
+        facts.append([(value, preset) for value in (seconds.max(), 100 * np.ptp(recalls), *100 * gains)])
+    row(name, *("{:.1f} ({})".format(*max(column)) for column in zip(*facts, strict=True)))
+
+
 def a_million_boxes(images):
     million = images[np.arange(len(images) * 10**6 // len(images.boxes) + len(images)) % len(images)]
-    table(f"`coverage` of {len(million.boxes):,} COCO boxes", "Priors", "Seconds (target: under 5)")
+    table(f"`coverage` of {len(million.boxes):,} COCO boxes", "Priors", "Seconds")
     for name in "ssd300", "retinaface", "torchvision_retinanet":
         priors, start = priorbox.preset(name), perf_counter()
         priorbox.coverage(priors, million)
@@ -71,9 +117,18 @@ def a_million_boxes(images):
 
 
 if __name__ == "__main__":
-    ssd300, coco = priorbox.preset("ssd300"), annotations("coco")
+    ssd300, coco, wider = priorbox.preset("ssd300"), annotations("coco"), annotations("wider")
+    taco = priorbox.read_annotations(data("annotations/taco.json"))
+    if sys.argv[1:] == ["steadiness"]:
+        table("Worst preset", "Seconds", "Spread of five seeds", "Gain from one change", "The same, beyond the bounds")
+        for name, images in ("COCO", coco), ("WIDER", wider), ("TACO", taco):
+            steadiness(name, images)
+        sys.exit()
     table("Recall on unseen images", "Stock", *METHODS)
     compare("SSD300, COCO", ssd300, coco)
-    compare("RetinaFace 640, WIDER", priorbox.preset("retinaface"), annotations("wider"))
-    compare("SSD300, TACO", ssd300, priorbox.read_annotations(data("annotations/taco.json")))
+    compare("RetinaFace 640, WIDER", priorbox.preset("retinaface"), wider)
+    compare("SSD300, TACO", ssd300, taco)
+    table("YOLOv5's fitness on unseen images", "Stock", "`fit`", "Seconds")
+    yolo("COCO", coco)
+    yolo("WIDER", wider)
     a_million_boxes(coco)

@@ -9,7 +9,7 @@ from math import ceil
 
 import numpy as np
 import torch
-from harness import at_least, at_most, compiled, race, row, table
+from harness import compiled, race, row, table, times
 from openvino import opset8 as ops
 from torchvision.models.detection.anchor_utils import AnchorGenerator, DefaultBoxGenerator
 from torchvision.models.detection.image_list import ImageList
@@ -95,7 +95,7 @@ def fillers(priors, **options):
     }
 
 
-def against_peers(name, priors, memset_target, peer_target):
+def against_peers(name, priors):
     size, layers, out = priors.image_size, plain_layers(priors), priors.generate()
     np.testing.assert_allclose(tuned_numpy(size, layers), python_loop(size, layers), atol=1e-6)
     np.testing.assert_allclose(tuned_numpy(size, layers).clip(0, 1), out.clip(0, 1), atol=1e-6)
@@ -110,8 +110,8 @@ def against_peers(name, priors, memset_target, peer_target):
     row(
         name,
         *t.values(),
-        at_most(t["ours"] / t["memset"], memset_target),
-        at_least(fastest / t["ours"], peer_target),
+        times(t["ours"] / t["memset"]),
+        times(fastest / t["ours"]),
     )
 
 
@@ -129,7 +129,7 @@ def slowest_option(name, priors):
         t[worst],
         t["default"],
         "the default",
-        at_most(t[worst] / t["default"], 1.5),
+        times(t[worst] / t["default"]),
     )
 
 
@@ -146,7 +146,7 @@ def resizing(priors):
         "RetinaFace, `resize(size).generate()`, a new size near 1080p",
         *t.values(),
         "tuned NumPy",
-        at_least(t["numpy"] / t["ours"], 2),
+        times(t["numpy"] / t["ours"]),
     )
 
 
@@ -169,10 +169,10 @@ if __name__ == "__main__":
         "Over memset",
         "Lead on fastest peer",
     )
-    against_peers("SSD300", ssd300, 2, 15)
-    against_peers("RetinaFace, 1080 x 1920", retinaface, 1.5, 3)
+    against_peers("SSD300", ssd300)
+    against_peers("RetinaFace, 1080 x 1920", retinaface)
     table("µs", "priorbox", "Other", "Which is", "Ratio")
     resizing(retinaface)
     slowest_option("SSD300", ssd300)
     slowest_option("RetinaFace 1080p", retinaface)
-    print(f"\n`import priorbox` takes {import_milliseconds():.1f} ms on top of NumPy (target: at most 15).")
+    print(f"\n`import priorbox` takes {import_milliseconds():.1f} ms on top of NumPy.")

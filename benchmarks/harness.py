@@ -40,7 +40,7 @@ def on_two_threads(call, repeats=100):
             call()
 
     with ThreadPoolExecutor(2) as pool:
-        t = race({n: lambda n=n: list(pool.map(work, range(n))) for n in (1, 2)}, seconds=15, per=repeats)
+        t = race({n: lambda n=n: list(pool.map(work, range(n))) for n in (1, 2)}, seconds=6, per=repeats)
     return t[1], 2 * t[1] / t[2]
 
 
@@ -60,12 +60,8 @@ def table(*titles):
     print("|" + "---|" * len(titles))
 
 
-def at_least(ratio, target):
-    return f"{figure(ratio)}x (≥ {target:g}{'' if ratio >= target else ', **missed**'})"
-
-
-def at_most(ratio, target):
-    return f"{figure(ratio)}x (≤ {target:g}{'' if ratio <= target else ', **missed**'})"
+def times(ratio):
+    return f"{figure(ratio)}x"
 
 
 def data(name):

@@ -40,6 +40,8 @@ def calls(folder, side, images):
     boxes, labels, offsets, logits = scene(priors, 2)
     array, halves = priors.generate(), (offsets.astype(np.float16), logits.astype(np.float16))
     stacked, decoded = [np.stack([x] * BATCH) for x in (offsets, logits)], priorbox.decode(priors, offsets)
+    head = [offsets, logits, np.zeros((len(priors), 10), np.float32)]
+    maps = [np.zeros((BATCH, 8, *grid), np.float32) for grid in priors.feature_maps]
     per_image = np.split(data.boxes, data.starts[1:-1])
     np.save(folder / "dump.npy", array)
 
@@ -51,7 +53,9 @@ def calls(folder, side, images):
     return {
         "`preset`, `resize`, `generate`": lambda: priorbox.preset("retinaface").resize(side).generate(),
         "`to_dict`, `load`": lambda: priorbox.load(priors.to_dict()),
-        "`from_array`, `generate`": lambda: priorbox.from_array(array, image_size=side).generate(),
+        "`from_array`, `generate`": lambda: priorbox.from_array(
+            array, format="cxcywh", normalized=True, image_size=side
+        ).generate(),
         "`identify`": lambda: priorbox.identify(array),
         "`match`": lambda: priorbox.match(priors, boxes),
         "`encode`": lambda: priorbox.encode(priors, boxes, labels),
@@ -62,6 +66,9 @@ def calls(folder, side, images):
         "`detect`": lambda: priorbox.detect(priors, offsets, logits, activation="softmax"),
         "`detect`, float16": lambda: priorbox.detect(priors, *halves, activation="softmax"),
         f"`detect_batch` of {BATCH}": lambda: priorbox.detect_batch(priors, *stacked, activation="softmax"),
+        "`Postprocessor`, made and called": lambda: priorbox.Postprocessor(priors, activation="softmax")(head),
+        "`encode`, sparse": lambda: priorbox.encode(priors, boxes, labels, sparse=True),
+        "`flatten`": lambda: priorbox.flatten(priors, maps),
         "`Annotations`": lambda: priorbox.Annotations(per_image, data.image_sizes),
         "`read_annotations`, COCO": lambda: priorbox.read_annotations(folder / "coco.json"),
         "`read_annotations`, VOC": lambda: priorbox.read_annotations(folder / "voc"),
@@ -72,6 +79,7 @@ def calls(folder, side, images):
         "`priorbox list`": command("list"),
         "`priorbox info`": command(f"info {source}"),
         **{f"`priorbox generate`, .{x}": command(f"generate {source} -o out.{x}") for x in ("npy", "csv", "h")},
+        "`priorbox export`": command(f"export {source} -o model.h"),
         "`priorbox identify`": command("identify dump.npy"),
         "`priorbox coverage`": command(f"coverage {source} coco.json"),
         "`priorbox coverage --plot`": command(f"coverage {source} coco.json --plot out.png"),

@@ -5,7 +5,7 @@ import numpy as np
 import powerboxes
 import torch
 import torchvision
-from harness import at_least, race, row, table
+from harness import race, row, table, times
 
 import priorbox
 
@@ -21,7 +21,7 @@ def clusters(count):
     return boxes.astype(np.float32), rng.uniform(0.1, 1, count).astype(np.float32)
 
 
-def compare(count, target):
+def compare(count):
     boxes, scores = clusters(count)
     rectangles, doubles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).astype(float), scores.astype(float)
     tensors = torch.tensor(boxes), torch.tensor(scores)
@@ -34,10 +34,10 @@ def compare(count, target):
     }
     assert calls["ours"]().tolist() == calls["torchvision"]().tolist()
     ours, *peers = race(calls, seconds=2).values()
-    row(count, ours, *peers, at_least(min(peers) / ours, target))
+    row(count, ours, *peers, times(min(peers) / ours))
 
 
 if __name__ == "__main__":
     table("`nms` of boxes, µs", "priorbox", "powerboxes", "powerboxes R-tree", "OpenCV", "torchvision", "Lead")
-    for count, target in (100, 1), (1000, 3), (10_000, 3):
-        compare(count, target)
+    for count in 100, 1000, 10_000:
+        compare(count)

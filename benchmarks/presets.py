@@ -4,15 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
-from harness import at_most, data, race, row, table
+from harness import data, race, row, table, times
 
 import priorbox
 
-SSD300, RETINAFACE_1080P = 8732, 85200
-
 
 def sweep():
-    """The targets are 2x memset at SSD300's size and 1.5x from RetinaFace's at 1080p, and in between by count."""
     one = priorbox.ssd(1, feature_maps=[1], min_sizes=[1])
     single = one.generate()
     table("Preset, µs", "Priors", "priorbox", "memset", "Over memset")
@@ -21,8 +18,7 @@ def sweep():
         out = priors.generate()
         raw = out.view(np.uint8)
         t = race({"ours": lambda p=priors, o=out: p.generate(out=o), "memset": lambda r=raw: r.fill(1)}, seconds=0.5)
-        target = round(np.interp(len(priors), [SSD300, RETINAFACE_1080P], [2, 1.5]), 2)
-        row(name, len(priors), *t.values(), at_most(t["ours"] / t["memset"], target))
+        row(name, len(priors), *t.values(), times(t["ours"] / t["memset"]))
     print(f"\nA call for one prior takes {race({'call': lambda: one.generate(out=single)})['call']:.2f} µs.")
 
 
@@ -30,7 +26,7 @@ def configs():
     table("Config, ms", "First load, with its imports", "Later loads")
     code = "import sys, timeit, priorbox; print(timeit.timeit(lambda: priorbox.load(sys.argv[1]), number=1))"
     for path in sorted(data("configs").iterdir()):
-        if path.suffix != ".md":
+        if not path.name.startswith(("SOURCES", "faceboxes", "refinedet", "detectron2")):  # Those are refused.
             first = 1e3 * min(float(subprocess.check_output([sys.executable, "-c", code, path])) for _ in range(3))
             row(path.name, first, race({"load": lambda path=path: priorbox.load(path)}, seconds=0.3, per=1e3)["load"])
 

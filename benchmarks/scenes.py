@@ -21,3 +21,17 @@ def scene(priors, classes):
     overlaps = iou(boxes, priors.generate(format="xyxy"))
     np.add.at(logits.T, labels, 20 * overlaps * (overlaps > 0.2))
     return boxes, labels, offsets.astype(np.float32), logits.astype(np.float32)
+
+
+def as_maps(priors, rows, channels_first):
+    """One image's rows as a contiguous map for each layer, for priors that run cell by cell."""
+    maps = [rows[part].reshape(1, *grid, -1) for part, grid in zip(priors.slices, priors.feature_maps, strict=True)]
+    return [np.ascontiguousarray(level.transpose(0, 3, 1, 2) if channels_first else level) for level in maps]
+
+
+def sigmoid_scene(priors, classes, background=-6.5):
+    """The same for heads without a background column, with the low logits that focal loss leaves."""
+    boxes, _, offsets, logits = scene(
+        priors.replace(normalized=True, coder=priors.coder.replace(background=0)), classes + 1
+    )
+    return boxes, offsets, np.ascontiguousarray(logits[:, 1:] * np.float32(0.55) + np.float32(background))

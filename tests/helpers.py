@@ -1,9 +1,13 @@
 """Strategies and plain reference code that several test files use."""
 
+from dataclasses import astuple
+
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 import priorbox
+from priorbox import _backend
 
 FORMATS = ["cxcywh", "xyxy", "xywh", "yxyx", "cycxhw"]
 CLIPS = [None, "center_size", "size", "corners"]
@@ -22,6 +26,27 @@ VOC_CFG = {
     "clip": True,
     "name": "VOC",
 }
+
+
+def assert_same_detections(actual, expected):
+    """Either may be the message of an error instead."""
+    if isinstance(actual, str) or isinstance(expected, str):
+        assert actual == expected
+    else:
+        np.testing.assert_equal(astuple(actual), astuple(expected))
+
+
+def outcome(call):
+    try:
+        return call()
+    except ValueError as error:
+        return str(error)
+
+
+def on_the_fallback(call):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_backend, "kernels", _backend.load("python"))
+        return outcome(call)
 
 
 def assert_same_bits(actual, expected):
@@ -105,3 +130,15 @@ def plain_nms(boxes, scores, threshold, labels=None):
 def softmax(logits):
     powers = np.exp(logits.astype(np.float64) - logits.max(axis=-1, keepdims=True))
     return (powers / powers.sum(axis=-1, keepdims=True)).astype(np.float32)
+
+
+def as_maps(priors, rows, layout):
+    """One image's rows as a map for each layer."""
+    maps = []
+    for layer, part, (h, w), a in zip(priors.layers, priors.slices, priors.feature_maps, priors.per_cell, strict=True):
+        level = rows[part]
+        cells = level.reshape(h, w, a, -1) if layer.order == "cell" else np.moveaxis(level.reshape(a, h, w, -1), 0, 2)
+        nhwc = cells.reshape(h, w, -1)
+        forms = {"nhwc": nhwc, "nchw": nhwc.transpose(2, 0, 1), "rows": level, "ahwk": np.moveaxis(cells, 2, 0)}
+        maps.append(forms[layout][None])
+    return maps

@@ -1,4 +1,6 @@
 import json
+import re
+import sys
 
 import numpy as np
 import pytest
@@ -33,7 +35,10 @@ NAMES = [category["name"] for category in COCO["categories"]]
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(text.encode())
+        if text is None:
+            Image.new("L", (200, 100)).save(folder / name)
+        else:
+            (folder / name).write_bytes(text.encode())
     return folder
 
 
@@ -87,22 +92,13 @@ def coco_with(**changes):
         ("a.json", '{\n"images": [,', "line 2"),
         ("a.json", "[]", "'images'"),
         ("a.json", "[" * 100_000, "too deep"),
-        ("a.json", json.dumps(COCO | {"images": COCO["images"] * 2}), r"images\[2\].*used before"),
-        ("a.json", json.dumps(COCO | {"images": [{"id": 0, "height": 1}]}), r"images\[0\]: width is missing"),
-        ("a.json", coco_with(image_id=7), r"annotations\[1\]: no image has the id 7"),
-        ("a.json", coco_with(bbox=[1, 2, 3]), r"annotations\[1\]: bbox"),
-        ("a.json", coco_with(bbox=[1, 2, 3, float("nan")]), r"annotations\[1\]: bbox"),
-        ("a.json", coco_with(iscrowd="no"), r"annotations\[1\]: iscrowd"),
-        ("a.json", coco_with(category_id=None), r"annotations\[1\]: category_id"),
+        ("a.json", json.dumps(COCO | {"images": [{"id": 0, "height": 1}]}), r"images\[0\]: .*no image size"),
         ("a.xml", VOC[:80], "line 3"),
         ("a.xml", "<net/>", "<annotation>"),
-        ("a.xml", VOC.replace("<width>200", "<width>0"), "<size><width>"),
-        ("a.xml", VOC.replace("<ymax>50</ymax>", ""), "object 2: .*ymax is missing"),
-        ("a.xml", VOC.replace("10.0", "10,5"), "object 1: .*xmin must be a number"),
-        ("a.txt", YOLO + "0 0.1 0.1 0.2 0.1 0.2 0.2", "line 5: expected class"),
+        ("a.xml", VOC.replace("<width>200", "<width>0"), "no image size"),
         ("a.txt", "0 15 50 20 60", "line 1: .*not pixels"),
         ("a.txt", "dog 0.1 0.1 0.1 0.1", "line 1: the class"),
-        ("a.txt", "0 0.1 nan 0.1 0.1", "line 1: cy"),
+        ("a.txt", "0,0.1,0.1,0.1,0.1", "line 1: .*with spaces between"),
         ("a.csv", "", "expected a COCO"),
     ],
     ids=lambda value: value[:30],
@@ -113,13 +109,108 @@ def test_a_broken_file_is_named_with_the_place(tmp_path, name, text, message):
 
 
 @pytest.mark.parametrize(
+    ("files", "boxes", "message"),
+    [
+        ({"a.json": coco_with(image_id=7)}, 1, r"a.json: annotations\[1\]: no image has the id 7"),
+        ({"a.json": coco_with(bbox=[1, 2, 3])}, 1, r"annotations\[1\]: bbox"),
+        ({"a.json": coco_with(iscrowd="no")}, 1, r"annotations\[1\]: iscrowd"),
+        ({"a.json": coco_with(category_id=None)}, 1, r"annotations\[1\]: category_id"),
+        ({"a.xml": VOC.replace("<ymax>50</ymax>", "")}, 1, "a.xml: object 2: .*ymax is missing"),
+        ({"a.xml": VOC.replace("10.0", "10,5")}, 1, "object 1: .*xmin must be a number"),
+        ({"a.xml": VOC, "b.xml": VOC[:80]}, 2, "b.xml: .*line 3"),
+        ({"a.txt": YOLO + "0 0.1 0.1 0.2", "a.png": None}, 2, "a.txt: line 5: expected class"),
+        ({"a.txt": YOLO, "a.png": None, "b.txt": YOLO}, 2, "b.txt: .*no image with this name"),
+    ],
+)
+def test_a_bad_record_costs_only_itself(tmp_path, cli, files, boxes, message):
+    data = priorbox.read_annotations(write(tmp_path, files))
+    assert (len(data.boxes), len(data.skipped)) == (boxes, 1)
+    assert re.search(message, data.skipped[0])
+    assert re.search(message, cli("coverage", "ssd300", tmp_path)[1])
+
+
+POLYGONS = "0 0.05 0.2 0.25 0.3 0.1 0.8\n1 0.5 0 1 0 1 0.5 0.5 0.5\n"
+POSES = "0 0.15 0.5 0.2 0.6 0.1 0.3 2 0 0 0\n1 0.75 0.25 0.5 0.5 0.6 0.1 1 0.9 0.4 2\n"
+POINTS = "0 0.15 0.5 0.2 0.6 0.1 0.3 0.2 0.7\n1 0.75 0.25 0.5 0.5 0.6 0.1 0.9 0.4\n"
+YAML = f"path: ../datasets/pets\ntrain: images/train\nval: images/val\nnames:\n  0: dog\n  1: {NAMES[1]}\n"
+ROBOFLOW = f"train: ../train/images\nval: ../valid/images\nnc: 2\nnames: {NAMES}\n"
+ULTRALYTICS = {"data.yaml": YAML, "images/train/a.png": None}
+STRAY = {"README.roboflow.txt": "Pets - v1 2024", "requirements.txt": "", "train2017.txt": "./images/a.png"}
+CVAT = f"""<annotations><version>1.1</version><image id="0" name="a.png" width="200" height="100">
+<tag label="indoors"/><box label="dog" xtl="0" ytl="30" xbr="60" ybr="70" rotation="90"/>
+<polygon label="{NAMES[1]}" points="100,0;200,20;150,50"/></image></annotations>"""
+STUDIO = [
+    {
+        "type": "rectanglelabels",
+        "original_width": 200,
+        "original_height": 100,
+        "value": value | {"rectanglelabels": [name]},
+    }
+    for name, percentages in zip(NAMES, [(5, 20, 20, 60), (50, 0, 50, 50)], strict=True)
+    for value in [dict(zip(["x", "y", "width", "height"], percentages, strict=True))]
+]
+UNSIZED = COCO | {"images": [{"id": 0, "file_name": "images/a.png", "width": 0}]}
+
+
+@pytest.mark.parametrize(
+    ("files", "path"),
+    [
+        (ULTRALYTICS | STRAY | {"labels/train/a.txt": POLYGONS}, ""),
+        (ULTRALYTICS | {"labels/train/a.txt": POSES, "labels/other/a.txt": YOLO}, "data.yaml"),
+        (ULTRALYTICS | {"labels/train/a.txt": POINTS}, "labels/train"),
+        (STRAY | {"data.yaml": ROBOFLOW, "valid/images/a.png": None, "valid/labels/a.txt": YOLO}, ""),
+        ({"data.yaml": ROBOFLOW, "valid/images/a.png": None, "valid/labels/a.txt": YOLO}, "data.yaml"),
+        (STRAY | {"train/_annotations.coco.json": json.dumps(COCO), "notes.json": "{}"}, ""),
+        ({"result.json": json.dumps(UNSIZED), "images/a.png": None}, "result.json"),
+        ({"annotations.xml": CVAT}, ""),
+        ({"export.json": json.dumps([{"annotations": [{"result": STUDIO}]}])}, ""),
+        (
+            {
+                "VOC2007/Annotations/a.xml": VOC.replace(">200</w", ">0</w"),
+                "VOC2007/JPEGImages/a.png": None,
+                "VOC2007/ImageSets/Main/dog_train.txt": "000005 -1\n000007  1\n",
+            },
+            "",
+        ),
+        (
+            {"obj.data": "names = data/obj.names", "obj.names": "\n".join(NAMES), "coco.names": "person\nbicycle"}
+            | {"obj_train_data/test.001.txt": YOLO, "obj_train_data/test.001.png": None},
+            "",
+        ),
+    ],
+)
+def test_sets_as_they_are_exported(tmp_path, files, path):
+    data = priorbox.read_annotations(write(tmp_path, files) / path)
+    np.testing.assert_allclose(data.boxes, BOXES, atol=1e-9)
+    assert ([data.class_names[label] for label in data.labels], data.skipped) == (NAMES, ())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_links_are_followed_once(tmp_path):
+    write(tmp_path, {"elsewhere/a.txt": YOLO, "set/labels/val/b.txt": YOLO})
+    (tmp_path / "set/labels/train").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "set/labels/val/loop").symlink_to(tmp_path / "set/labels")
+    assert len(priorbox.read_annotations(tmp_path / "set", image_size=100)) == 2
+
+
+def test_boxes_that_cannot_be_used_are_counted(tmp_path):
+    data = priorbox.read_annotations(write(tmp_path, {"a.json": coco_with(bbox=[np.inf, np.inf, -np.inf, -np.inf])}))
+    assert (len(data.boxes), data.degenerate, data.skipped) == (1, 1, ())
+    assert priorbox.Annotations([[*BOXES, [300, 0, 310, 9]]], (100, 200)).outside == 1
+    with pytest.raises(ValueError, match="swapped"):
+        priorbox.Annotations([BOXES], (200, 100))
+
+
+@pytest.mark.parametrize(
     ("files", "options", "message"),
     [
-        ({"a.txt": YOLO}, {}, "a.txt: YOLO labels carry no image sizes.*image_size="),
+        ({"a.txt": YOLO}, {}, "a.txt: the labels carry no image size.*image_size="),
         ({"a.txt": YOLO, "a.jpg": "?"}, {}, "a.jpg: this is not an image"),
         ({"a.txt": YOLO, "b.xml": VOC}, {}, "both Pascal VOC and YOLO"),
         ({"b.xml": VOC}, {"image_size": 9}, "its own image sizes"),
         ({}, {}, "expected a COCO"),
+        ({"a.txt": YOLO, "obj.names": "dog", "coco.names": "person"}, {"image_size": 9}, "different class names"),
+        ({"a.json": json.dumps(COCO), "b.json": json.dumps(COCO)}, {}, "label the same images"),
     ],
 )
 def test_a_folder_is_not_guessed_at(tmp_path, files, options, message):

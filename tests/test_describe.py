@@ -113,8 +113,16 @@ def test_bad_values_are_named(name, bad):
         (lambda: priorbox.preset("ssd300").generate(normalized="no"), "normalized"),
         (lambda: priorbox.preset("retinafce"), "did you mean 'retinaface'"),
         (lambda: priorbox.from_paper(300, feature_maps=[2], s_min=0.9, s_max=0.2), "s_max"),
-        (lambda: priorbox.from_array([[0.5, 0.5, 1, 1], [0.5, 0.5, 0, 1]], image_size=9), r"boxes\[1\]"),
-        (lambda: priorbox.from_array([[50, 50, 10, 10]], image_size=99), "normalized=False"),
+        (
+            lambda: priorbox.from_array(
+                [[0.5, 0.5, 1, 1], [0.5, 0.5, 0, 1]], format="cxcywh", normalized=True, image_size=9
+            ),
+            r"boxes\[1\]",
+        ),
+        (
+            lambda: priorbox.from_array([[50, 50, 10, 10]], format="cxcywh", normalized=True, image_size=99),
+            "normalized=False",
+        ),
         (lambda: Layer([1, 2], [1], step=8), "heights"),
         (lambda: Layer([1, -2], [1, 1], step=8), r"widths\[1\]"),
         (lambda: Layer([1], [1]), "feature_map"),

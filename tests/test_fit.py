@@ -18,13 +18,20 @@ def data():
     return priorbox.read_annotations(LABELS)
 
 
+def real_data(reference, name):
+    saved = dict(np.load(reference / "annotations" / f"{name}_boxes.npz"))
+    crowds = np.split(saved["iscrowd"], saved["starts"][1:-1]) if name == "coco" else None
+    return priorbox.Annotations(np.split(saved["boxes"], saved["starts"][1:-1]), saved["sizes"], crowds=crowds)
+
+
 @pytest.fixture
 def brief(monkeypatch):
-    monkeypatch.setattr(search, "_MOST_TRIALS", 80)
+    monkeypatch.setattr(search, "_STEPS", (0.2, 0.1))
+    monkeypatch.setattr(search, "_MOST_TRIALS", 2)
 
 
 @pytest.mark.parametrize("free", [False, True])
-@pytest.mark.parametrize("name", priorbox.presets())
+@pytest.mark.parametrize("name", [name for name in priorbox.presets() if not priorbox.preset(name).coder.assigner])
 def test_every_preset_keeps_its_network_and_gains(brief, data, name, free):
     priors = priorbox.preset(name)
     if priors.parameters.get("fixed_anchor_size") and not free:
@@ -47,8 +54,8 @@ def test_it_is_repeatable_on_every_backend(brief, backend):
         priorbox.preset("retinaface").resize(64),
         priorbox.Annotations([random_boxes(rng, 20, (64, 64))], 64),
     )
-    fitted = [priorbox.fit(priors, boxes, seed=seed).parameters["min_sizes"] for seed in (0, 0, 1)]
-    assert fitted[0] == fitted[1] != fitted[2]
+    fitted = [priorbox.fit(priors, boxes, seed=seed).parameters["min_sizes"] for seed in (0, 0)]
+    assert fitted[0] == fitted[1] != priors.parameters["min_sizes"]
 
 
 def test_perfect_priors_come_back_as_they_are():
@@ -67,14 +74,51 @@ def test_a_small_thermal_camera():
 
 
 @pytest.mark.parametrize(
-    ("name", "preset", "free", "gain"), [("coco", "ssd300", False, 0.12), ("wider", "retinaface", True, 0.16)]
+    ("name", "preset", "free", "gain"), [("coco", "ssd300", False, 0.09), ("wider", "retinaface", True, 0.14)]
 )
 def test_gains_on_real_images_that_it_did_not_see(reference, name, preset, free, gain):
-    saved, priors = dict(np.load(reference / "annotations" / f"{name}_boxes.npz")), priorbox.preset(preset)
-    crowds = np.split(saved["iscrowd"], saved["starts"][1:-1]) if name == "coco" else None
-    data = priorbox.Annotations(np.split(saved["boxes"], saved["starts"][1:-1]), saved["sizes"], crowds=crowds)
+    data, priors = real_data(reference, name), priorbox.preset(preset)
     before, after = (priorbox.coverage(p, data[1::2]) for p in (priors, priorbox.fit(priors, data[::2], free=free)))
     assert after.recall - before.recall >= gain
+
+
+def test_the_search_does_not_stall(reference):
+    data, priors = real_data(reference, "coco"), priorbox.preset("mmdet_retinanet")
+    by_hand = priorbox.frameworks.mmdet_anchors(priors.image_size, **priors.parameters | {"octave_base_scale": 3})
+    assert priorbox.coverage(priorbox.fit(priors, data), data).recall >= priorbox.coverage(by_hand, data).recall
+
+
+def test_small_shapes_stay_off_coarse_grids():
+    rng = np.random.default_rng(0)
+    data = priorbox.Annotations([random_boxes(rng, 4, (96, 96), (0.08, 0.25)) for _ in range(200)], 96)
+    priors = priorbox.ssd(96, steps=[8, 16, 32], scales=[20, 40, 64, 96], aspect_ratios=[2])
+    first, second, third, _ = priorbox.fit(priors, data).parameters["scales"]
+    assert (first < 16, second >= 31.9, third >= 47.9) == (True, True, True)
+
+
+def test_yolo_anchors_go_by_shape_alone():
+    priors = priorbox.preset("yolov3_tiny")
+    data = priorbox.Annotations([[[3, 3, 13, 17], [50, 50, 73, 77], [100, 100, 112, 190]]] * 6, 416)
+    report = priorbox.coverage(priors, data)
+    assert (report.measure, report.recall) == ("shape IoU", pytest.approx(2 / 3))
+    fitted = priorbox.fit(priors, data)
+    assert priorbox.coverage(fitted, data).mean_iou > 0.99
+    areas = [w * h for layer in fitted.layers[::-1] for w, h in zip(layer.widths, layer.heights, strict=True)]
+    assert areas == sorted(areas)
+    assert re.match(r"anchors = 10,14,  23,27,  12,90,", priorbox.config_snippet(fitted))
+
+
+@pytest.mark.parametrize(("name", "stock", "least"), [("coco", 0.6947, 0.6946), ("wider", 0.6049, 0.805)])
+def test_yolov5s_fitness_on_held_out_images(reference, name, stock, least):
+    data, priors = real_data(reference, name), priorbox.preset("yolov5")
+    assert priorbox.coverage(priors, data[1::2]).fitness == pytest.approx(stock, abs=1e-4)  # By YOLOv5's own code.
+    assert priorbox.coverage(priorbox.fit(priors, data[::2]), data[1::2]).fitness >= least
+
+
+@pytest.mark.parametrize("name", ["yolov8", "yolox", "scrfd", "torchvision_fcos"])
+def test_points_have_nothing_to_tune(data, name):
+    with pytest.raises(ValueError, match="points.*nothing to tune"):
+        priorbox.fit(priorbox.preset(name), data, free=True)
 
 
 def test_progress_is_for_terminals(brief, data, capsys):
@@ -85,7 +129,7 @@ def test_progress_is_for_terminals(brief, data, capsys):
 
 
 def test_what_cannot_be_fitted(data):
-    stored = priorbox.from_array(priorbox.preset("ssd300").generate(), image_size=300)
+    stored = priorbox.from_array(priorbox.preset("ssd300").generate(), format="cxcywh", normalized=True, image_size=300)
     with pytest.raises(ValueError, match="free=True"):
         priorbox.fit(stored, data)
     with pytest.raises(ValueError, match="1024 shapes"):

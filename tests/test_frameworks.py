@@ -20,8 +20,9 @@ def tolerance(priors):
 
 
 def test_all_presets_are_there():
-    assert priorbox.presets() == list(SAMPLES)
-    assert len(SAMPLES) == 34
+    assert priorbox.presets()[:34] == list(SAMPLES)  # The later ones are checked by their detections.
+    assert len(priorbox.presets()) == 56
+    assert all(priorbox.preset(name).exports for name in priorbox.presets())
 
 
 @pytest.mark.parametrize("name", SAMPLES)
@@ -36,13 +37,16 @@ def test_preset_equals_its_source(name, backend):
         assert hashlib.sha256(boxes.tobytes()).hexdigest() == sample["sha256"]
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", priorbox.presets())
 def test_preset_survives_saving(name):
     priors = priorbox.preset(name)
-    maps = [(rows + 1, columns) for rows, columns in priors.feature_maps]
+    maps = [(2 * rows, columns) for rows, columns in priors.feature_maps]
+    size = 2 * priors.image_size[0], priors.image_size[1]
     for copy in priorbox.load(json.loads(json.dumps(priors.to_dict()))), pickle.loads(pickle.dumps(priors)):
-        assert (copy, copy.parameters) == (priors, priors.parameters)
-        assert copy.resize((701, 333), feature_maps=maps) == priors.resize((701, 333), feature_maps=maps)
+        assert copy == priors
+        for name in "parameters", "detect_options", "match_options", "exports":
+            assert getattr(copy, name) == getattr(priors, name)
+        assert copy.resize(size, feature_maps=maps) == priors.resize(size, feature_maps=maps)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

@@ -30,6 +30,7 @@ def mixed_calls():
         priors.generate,
         lambda: priorbox.encode(priors, box, label),
         lambda: priorbox.match(priors, no_box),
+        lambda: priorbox.encode(priors, box, label, sparse=True, rule="atss", ignore=box),
         lambda: priorbox.decode(priors, offsets),
         lambda: priorbox.nms(box, box[:, 0], labels=label),
         lambda: priorbox.nms(piles, piles[:, 0]),
@@ -49,19 +50,37 @@ def mixed_calls():
     assert memory("VmRSS") - before < 1e6  # One leak of the smallest block in one of the calls would be 3 MB.
 
 
+def priors_keep_no_boxes():
+    priors = priorbox.preset("retinaface").resize(8192)
+    before = memory("VmRSS")
+    size = priors.generate().nbytes
+    priorbox.encode(priors, [[0.1, 0.1, 0.2, 0.2]], [1], sparse=True)
+    assert memory("VmRSS") - before < size / 10
+
+
+def caps_bound_the_work():
+    priors = priorbox.preset("torchvision_retinanet").resize(512)
+    offsets, logits = np.ones((len(priors), 4), np.float32), np.empty((len(priors), 600), np.float32)
+    np.random.default_rng(0).standard_normal(dtype=np.float32, out=logits)
+    before = memory("VmHWM")
+    for cap in {"top_k_per_layer": 1000}, {"top_k": 100}:
+        assert len(priorbox.detect(priors, offsets, logits, activation="sigmoid", score_threshold=0.05, **cap)) > 100
+    assert memory("VmHWM") - before < 20e6
+
+
 def failed_allocations():
     import resource
 
     priors, rng = priorbox.preset("retinaface").resize(1600), np.random.default_rng(0)
     offsets, scores = np.zeros((len(priors), 4), np.float32), rng.random((len(priors), 2), np.float32)
-    boxes, labels = priors.generate(format="xyxy"), np.arange(len(priors)) % 9000
+    boxes, labels, logits = priors.generate(format="xyxy"), np.arange(len(priors)) % 9000, scores - 1
     wide = priorbox.PriorBox(8, [priorbox.Layer([1], [1], feature_map=(2, 100_000))])
     calls = [
         lambda: priorbox.match(wide.replace(), boxes[:1]),
         lambda: priorbox.match(priors, boxes[:20_000], threshold=0.2, force="best"),
         lambda: priorbox.nms(boxes, scores[:, 0], labels=labels),
         lambda: priorbox.detect(priors, offsets, scores, score_threshold=0).indices,
-        lambda: priorbox.detect(priors, offsets, scores, score_threshold=0, activation="softmax", nms="weighted").boxes,
+        lambda: priorbox.detect(priors, offsets, logits, score_threshold=0, activation="softmax", nms="weighted").boxes,
     ]
     unlimited = resource.getrlimit(resource.RLIMIT_AS)
     for call in calls:
@@ -73,7 +92,7 @@ def failed_allocations():
             except MemoryError:
                 failures += 1
             resource.setrlimit(resource.RLIMIT_AS, unlimited)
-        assert failures > 3
+        assert failures > 3, calls.index(call)
         np.testing.assert_array_equal(result, expected)
 
 
@@ -81,6 +100,8 @@ def failed_allocations():
     ("function", "settings"),
     [
         ("mixed_calls", {}),
+        ("priors_keep_no_boxes", {}),
+        ("caps_bound_the_work", {}),
         # Large blocks go straight back to the system, so that every call must ask for its own.
         ("failed_allocations", {"MALLOC_MMAP_THRESHOLD_": "65536"}),
     ],

@@ -29,7 +29,9 @@ def test_each_layer_shows_its_middle_cell(name):
 
 
 def test_stored_priors_are_sampled():
-    figure = priorbox.plot(priorbox.from_array(priorbox.preset("ssd300").generate(), image_size=300))
+    figure = priorbox.plot(
+        priorbox.from_array(priorbox.preset("ssd300").generate(), format="cxcywh", normalized=True, image_size=300)
+    )
     assert "24 of 8,732 shown" in figure.axes[0].get_title()
 
 

@@ -10,7 +10,7 @@ from ._api.priors import Location, PriorBox
 from ._backend import backend, backend_reason, get_cmake_dir, get_include
 from ._table import Format
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Annotations",

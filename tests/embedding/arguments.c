@@ -57,7 +57,7 @@ int check_encode(void) {
     BAD_ENCODE(options.negative_threshold = 0.6f);
     BAD_ENCODE(options.negative_threshold = NAN);
     BAD_ENCODE(options.force_threshold = -1);
-    BAD_ENCODE(options.force = 4);
+    BAD_ENCODE(options.force = 99);
     BAD_ENCODE(objects.count = SIZE_MAX);
     BAD_ENCODE(objects.points = SIZE_MAX);
     BAD_ENCODE(objects.boxes = NULL);

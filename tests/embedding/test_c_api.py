@@ -63,7 +63,7 @@ def test_the_fallback_says_that_it_has_no_c_api(library):
 
 def test_the_include_dir(cli):
     assert cli("--include-dir")[:2] == (0, priorbox.get_include() + "\n")
-    assert sorted(os.listdir(priorbox.get_include())) == ["priorbox.h", "priorbox.hpp", "priorbox_capi.pxd"]
+    assert sorted(os.listdir(priorbox.get_include())) == ["priorbox", "priorbox.h", "priorbox.hpp", "priorbox_capi.pxd"]
 
 
 def example(language):

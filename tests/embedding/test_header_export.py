@@ -29,7 +29,9 @@ int count(void) { return Face_1_COUNT; }
     [
         priorbox.preset("ssd300"),
         priorbox.preset("efficientdet_lite0"),
-        priorbox.from_array([[-0.0, 0.0, 1e-9, 1e9], [1e-40, 16777216, 1, 1]], image_size=8, normalized=False),
+        priorbox.from_array(
+            [[-0.0, 0.0, 1e-9, 1e9], [1e-40, 16777216, 1, 1]], format="cxcywh", image_size=8, normalized=False
+        ),
     ],
 )
 def test_compiled_it_equals_generate(compile_library, cli, tmp_path, priors, suffix):

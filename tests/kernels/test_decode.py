@@ -4,7 +4,6 @@ from helpers import any_priors, coders, random_boxes, seeds
 from hypothesis import given
 
 import priorbox
-from priorbox._api import arrays
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -17,7 +16,9 @@ def test_boxes_follow_the_formulas(priors, coder, rng):
     centres, sizes = np.hsplit(priors.generate(format="cxcywh").astype(np.float64), 2)
     points = centres[:, None] + pairs * coder.variances[:2] * sizes[:, None]
     growth = pairs[:, :, 1] * coder.variances[2:]
-    halves = sizes * (np.minimum(np.exp(growth), 1000 / 16) if coder.exponential else growth) / 2
+    smallest = np.vstack([layer.pixel_shapes(priors.image_size) for layer in priors.layers]).min(axis=0)
+    cap = max(1000 / 16, *priors.image_size[::-1] / smallest / 0.9999)
+    halves = sizes * (np.minimum(np.exp(growth), cap) if coder.exponential else growth) / 2
     expected = np.concatenate([points[:, :, 0] - halves, points[:, :, 0] + halves], axis=-1)
     boxes, keypoints = priorbox.decode(priors, offsets, keypoints=offsets[..., 4:])
     np.testing.assert_allclose(boxes, expected, atol=1e-6 * abs(expected).max())
@@ -38,7 +39,9 @@ def test_decode_inverts_encode(coder, rng):
 
 def test_exp_is_within_its_stated_tolerance():
     exponents = np.linspace(-80, 4.1, 100_001, dtype=np.float32)
-    priors = priorbox.from_array([[0, 0, 2, 2]], image_size=8, normalized=False, coder=priorbox.Coder(1))
+    priors = priorbox.from_array(
+        [[0, 0, 2, 2]], format="cxcywh", image_size=8, normalized=False, coder=priorbox.Coder(1)
+    )
     offsets = np.zeros((len(exponents), 1, 4), np.float32)
     offsets[:, 0, 2] = exponents
     errors = abs(priorbox.decode(priors, offsets)[:, 0, 2] / np.exp(exponents.astype(float)) - 1)
@@ -46,7 +49,7 @@ def test_exp_is_within_its_stated_tolerance():
 
 
 def test_a_large_size_offset_is_capped():
-    priors = priorbox.from_array([[0.5, 0.5, 0.2, 0.2]], image_size=300)
+    priors = priorbox.from_array([[0.5, 0.5, 0.2, 0.2]], format="cxcywh", normalized=True, image_size=300)
     np.testing.assert_allclose(priorbox.decode(priors, [[0, 0, 500, 500]]), [[-5.75, -5.75, 6.75, 6.75]], rtol=1e-6)
 
 
@@ -65,7 +68,7 @@ def test_an_empty_batch():
 
 def test_every_float16_is_read_exactly():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    wide = arrays.floats("halves", halves)
+    priors = priorbox.PriorBox(1, [priorbox.Layer([1], [1], feature_map=(1, 2**14))], coder=priorbox.Coder(1))
     with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(wide, halves.astype(np.float32))
-    np.testing.assert_array_equal(np.signbit(wide), np.signbit(halves))
+        parts = halves.reshape(-1, 4), halves.astype(np.float32).reshape(-1, 4)
+    np.testing.assert_equal(*(priorbox.decode(priors, part, keypoints=part) for part in parts))

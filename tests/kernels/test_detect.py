@@ -51,9 +51,9 @@ def test_it_follows_the_rules(nms, priors, coder, rng, top_k, per_layer, most, c
         top_k_per_layer=per_layer, max_detections=most, clip=clip,
     )  # fmt: skip
     expected = plain_detect(priors, offsets, scores, nms, threshold, iou, top_k, per_layer, most, clip)
-    for ours, theirs in zip(astuple(found), expected, strict=True):
+    for ours, theirs in zip(astuple(found)[:5], expected, strict=True):
         np.testing.assert_allclose(ours, theirs, rtol=2e-7 * (nms == "weighted"), atol=1e-9)
-    assert [array.dtype for array in astuple(found)] == [np.float32, np.float32, np.int64, np.int64, np.float32]
+    assert [array.dtype for array in astuple(found)[:5]] == [np.float32, np.float32, np.int64, np.int64, np.float32]
 
 
 def apart(count, coder=NO_BACKGROUND):
@@ -101,7 +101,7 @@ def test_any_logit_is_stable():
 def test_no_candidates_give_empty_arrays():
     priors, _ = apart(3)
     found = priorbox.detect(priors, np.zeros((3, 10)), np.zeros(3))
-    assert [array.shape for array in astuple(found)] == [(0, 4), (0,), (0,), (0,), (0, 3, 2)]
+    assert [array.shape for array in astuple(found)[:5]] == [(0, 4), (0,), (0,), (0,), (0, 3, 2)]
     assert len(found) == 0
     assert priorbox.detect(priors, np.zeros((3, 4)), np.zeros(3)).keypoints is None
 
@@ -137,7 +137,9 @@ def test_results_in_the_photos_pixels(normalized, letterbox, expected):
 
 
 def test_the_added_pixel_is_the_results():
-    priors = priorbox.from_array([[0, 0, 0.1, 0.1], [0.01, 0.01, 0.11, 0.11]], format="xyxy", image_size=100)
+    priors = priorbox.from_array(
+        [[0, 0, 0.1, 0.1], [0.01, 0.01, 0.11, 0.11]], format="xyxy", normalized=True, image_size=100
+    )
 
     def count(**options):
         return len(priorbox.detect(priors, np.zeros((2, 4)), [[0, 1]] * 2, iou_threshold=0.7, **options))
@@ -198,7 +200,7 @@ def test_a_nan_offset_matters_only_in_a_candidate(column):
     offsets[1, column] = np.nan
     assert len(priorbox.detect(priors, offsets, [0.9, 0.1, 0.9])) == 2
     with pytest.raises(ValueError, match="offsets has a NaN.*prior 1"):
-        priorbox.detect(priors, offsets, [0.9, 0.6, 0.9], max_detections=1)
+        priorbox.detect(priors, offsets, [0.9, 0.6, 0.9])
 
 
 @pytest.mark.parametrize(
@@ -209,7 +211,7 @@ def test_a_nan_offset_matters_only_in_a_candidate(column):
         ({"offsets": np.zeros((1, 24))}, "reshape"),
         ({"offsets": np.zeros((6, 5))}, "4 columns"),
         ({"offsets": np.zeros((6, 6)), "keypoints": np.zeros((6, 2))}, "leave keypoints= out"),
-        ({"keypoints": np.zeros((5, 2))}, "keypoints must have shape"),
+        ({"keypoints": np.zeros((5, 2))}, "keypoints has 5 rows"),
         ({"scores": np.zeros((5, 3))}, "scores has 5 rows"),
         ({"scores": np.zeros((2, 6, 3))}, "scores must have shape"),
         ({"scores": np.zeros((6, 1))}, "background=None"),

@@ -22,7 +22,7 @@ def test_targets_follow_the_formulas(priors, coder, rng):
     np.testing.assert_array_equal(targets.matches, priorbox.match(priors, boxes, negative_threshold=0.2))
     background = -1 if coder.background is None else coder.background
     np.testing.assert_array_equal(targets.labels, np.append(labels, [-100, background])[targets.matches])
-    assert [array.dtype for array in targets] == [np.float32, np.int64, np.int32, np.float32]
+    assert [array.dtype for array in targets] == [np.float32, np.int64, np.int32, np.float32, bool]
     assert not targets.offsets[targets.matches < 0].any()
     assert not targets.keypoints[targets.matches < 0].any()
 
@@ -96,7 +96,7 @@ def test_boxes_at_the_edge_of_the_rules_are_fine(ssd300):
         ({"boxes": BOX}, "boxes must have shape"),
         ({"boxes": [BOX, [1]]}, "boxes"),
         ({"keypoints": [[0.1, 0.2, 0.3]]}, "keypoints must have shape"),
-        ({"keypoints": [[0.1, np.nan]]}, r"keypoints\[0\]"),
+        ({"keypoints": [[0.1, np.inf]]}, r"keypoints\[0\]"),
         ({"threshold": 50}, "threshold"),
         ({"threshold": [0.5]}, "threshold"),
         ({"negative_threshold": 0.6}, "negative_threshold"),

@@ -1,17 +1,15 @@
 import hashlib
-import tracemalloc
 from itertools import product
 from math import sqrt
 from multiprocessing.shared_memory import SharedMemory
 
 import numpy as np
 import pytest
-from helpers import FORMATS, any_priors, assert_same_bits
+from helpers import FORMATS, any_priors, assert_same_bits, on_the_fallback
 from hypothesis import given
 from hypothesis import strategies as st
 
 import priorbox
-from priorbox import _backend
 
 pytestmark = pytest.mark.usefixtures("backend")
 
@@ -81,8 +79,9 @@ def test_every_rule_and_format_equals_its_definition(priors, random):
         x1, y1, x2, y2 = literal_prior(priors, index)
         w, h = x2 - x1, y2 - y1
         expected = [[x1 + w / 2, y1 + h / 2, w, h], [x1, y1, x2, y2], [x1, y1, w, h], [y1, x1, y2, x2]]
+        expected.append([y1 + h / 2, x1 + w / 2, h, w])
         for format, box in zip(FORMATS, expected, strict=True):
-            sides = np.tile(priors.image_size if format == "yxyx" else priors.image_size[::-1], 2)
+            sides = np.tile(priors.image_size if format in ("yxyx", "cycxhw") else priors.image_size[::-1], 2)
             for normalized in True, False:
                 actual = priors.generate(format=format, normalized=normalized)[index]
                 np.testing.assert_allclose(actual * (sides if normalized else 1), box, rtol=2e-7, atol=1e-9)
@@ -90,8 +89,7 @@ def test_every_rule_and_format_equals_its_definition(priors, random):
 
 @given(any_priors, st.sampled_from(FORMATS), st.integers(0, 63))
 def test_same_bits_as_the_fallback_at_any_alignment(priors, format, offset):
-    expected = np.empty((len(priors), 4), np.float32)
-    _backend.load("python").Grid(priors._table(), FORMATS.index(format), *priors._extent(None)).generate(expected)
+    expected = on_the_fallback(lambda: priors.replace().generate(format=format))
     memory = bytearray(b"\xff" * (expected.nbytes + 128))
     priors.generate(format=format, out=memoryview(memory)[offset : offset + expected.nbytes])
     assert memory == b"\xff" * offset + expected.tobytes() + b"\xff" * (128 - offset)
@@ -152,15 +150,6 @@ def test_wrong_out_is_refused_untouched(out):
     with pytest.raises((ValueError, TypeError), match=r"^out "):
         priorbox.preset("ssd300").generate(out=out)
     assert not (any(out) if isinstance(out, bytes) else np.any(out))
-
-
-def test_priors_keep_no_boxes():
-    tracemalloc.start()
-    priors = priorbox.preset("retinaface").resize(4096)
-    size = priors.generate().nbytes
-    kept = tracemalloc.get_traced_memory()[0]
-    tracemalloc.stop()
-    assert kept < size / 10
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -5,12 +5,11 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
-from helpers import CLIPS, FORMATS, seeds
+from helpers import CLIPS, FORMATS, on_the_fallback, outcome, seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
 import priorbox
-from priorbox import _backend
 
 pytestmark = pytest.mark.usefixtures("backend")
 extremes = st.sampled_from([1e-9, 1e-3, 1, 7, 1e4, 1e9])
@@ -59,19 +58,6 @@ def hostile_boxes(rng):
     return boxes
 
 
-def outcome(call):
-    try:
-        return call()
-    except ValueError as error:
-        return str(error)
-
-
-def on_the_fallback(call):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backend, "kernels", _backend.load("python"))
-        return outcome(call)
-
-
 @given(hostile_priors, seeds)
 def test_generate(priors, rng):
     boxes = priors.generate(out=hostile(rng, len(priors), 4))
@@ -79,10 +65,14 @@ def test_generate(priors, rng):
     np.testing.assert_array_equal(boxes, on_the_fallback(lambda: priors.replace().generate()))
 
 
-@given(hostile_priors, seeds, fractions, st.sampled_from(["bipartite", "best", "ties", None]))
+@given(hostile_priors, seeds, fractions, st.sampled_from(["bipartite", "best", "ties", "all_best", "atss", None]))
 def test_encode(priors, rng, threshold, force):
     boxes = hostile_boxes(rng)
     options = {"threshold": threshold or 1, "force": force, "invalid": "skip", "normalized": priors.normalized}
+    if force == "atss":
+        options = {"rule": force, "invalid": "skip", "normalized": priors.normalized}
+    if rng.random() < 0.3:
+        options |= {"ignore": hostile_boxes(rng)[:3], "allowed_border": rng.choice([None, 0, 1e9])}
     with suppress(ValueError):
         targets = priorbox.encode(priors, boxes, [2] * len(boxes), keypoints=hostile(rng, len(boxes), 2), **options)
         assert np.isfinite(targets.offsets).all()

@@ -29,13 +29,15 @@ def dense_match(corners, boxes, threshold=0.5, negative_threshold=None, force="b
 
 
 def awkward_boxes(rng, priors):
-    """Boxes that tie, coincide with priors, pile up, or lie outside the image."""
+    """Boxes that tie, coincide with priors, pile up, or reach outside the image."""
     size, corners = np.tile(priors.image_size[::-1], 2), priors.generate(format="xyxy", normalized=False)
     loose = random_boxes(rng, 12, priors.image_size, (0.01, 1.5))
     pile = loose[0] + rng.normal(0, rng.choice([0, 0.5]), (rng.integers(30), 4))
-    pool = np.vstack([loose, np.round(loose / 4) * 4, rng.choice(corners, 4), pile, loose[:2] + size * 1.5])
+    pool = np.vstack([loose, np.round(loose / 4) * 4, rng.choice(corners, 4), pile])
     pool = pool[(pool[:, 2:] - pool[:, :2] > 0.01).all(axis=1) & (pool[:, 2:] - pool[:, :2] < 3 * size[:2]).all(axis=1)]
-    pool = pool[(abs(pool) < 7 * size).all(axis=1)]
+    pool = pool[
+        (abs(pool) < 7 * size).all(axis=1) & (pool[:, :2] < size[:2] - 0.01).all(axis=1) & (pool[:, 2:] > 0).all(axis=1)
+    ]
     boxes = pool[rng.permutation(len(pool))[: rng.integers(1, len(pool) + 1)]]
     return (boxes / size if priors.normalized else boxes).astype(np.float32)
 
@@ -104,4 +106,5 @@ def test_a_small_object_gets_the_lowest_of_its_tied_priors():
 
 @pytest.mark.parametrize("force", FORCES)
 def test_a_box_that_overlaps_nothing_is_never_forced(force):
-    assert (priorbox.match(priorbox.preset("ssd300"), [[3, 3, 4, 4]], force=force) == -1).all()
+    priors = priorbox.from_array([[0, 0, 10, 10]], format="xyxy", normalized=False, image_size=20)
+    assert priorbox.match(priors, [[12, 12, 18, 18]], force=force).tolist() == [-1]

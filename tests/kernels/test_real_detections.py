@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from cases import cases_in
 
 import priorbox
 
@@ -29,16 +30,18 @@ def check(found, saved, prefix=""):
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_every_case_is_reproduced(reference, model):
-    index = json.loads((reference / "detect" / "index.json").read_text())
+def test_every_case_is_reproduced(model):
+    index = json.loads((cases_in("detect") / "index.json").read_text())
     assert {case["model"] for case in index["cases"]} == set(MODELS)
     preset, options = MODELS[model]
     priors = priorbox.preset(preset).resize(index["models"][model]["input_size_hw"])
     for case in (case for case in index["cases"] if case["model"] == model):
-        saved = dict(np.load(reference / "detect" / case["file"]))
+        saved = dict(np.load(cases_in("detect") / case["file"]))
         head = saved["offsets"], saved["scores"]
         if "perclass_boxes" in saved:
-            priors = priorbox.from_array(saved["priors"], image_size=300, coder=priors.coder)
+            priors = priorbox.from_array(
+                saved["priors"], format="cxcywh", normalized=True, image_size=300, coder=priors.coder
+            )
             per_class = priorbox.detect(priors, *head, score_threshold=0.3, iou_threshold=0.6, max_detections=100)
             check(per_class, saved, "perclass_")
         found = priorbox.detect(priors, *head, **options)
@@ -50,7 +53,7 @@ def test_every_case_is_reproduced(reference, model):
             np.testing.assert_array_equal(placed[0].boxes, placed[1].boxes)
 
 
-def test_no_default_cap_loses_faces_in_a_crowd(reference):
-    saved = np.load(reference / "detect" / "ultralight_rfb640_crowd.npz")
+def test_no_default_cap_loses_faces_in_a_crowd():
+    saved = np.load(cases_in("detect") / "ultralight_rfb640_crowd.npz")
     priors, options = priorbox.preset("ultralight").resize((480, 640)), {"score_threshold": 0.6, "iou_threshold": 0.3}
     assert len(priorbox.detect(priors, saved["offsets"], saved["scores"], activation="softmax", **options)) == 158

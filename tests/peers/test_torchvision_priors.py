@@ -44,7 +44,10 @@ def test_tensors_in_and_out(backend):
     priors, out = priorbox.preset("ssd300"), torch.zeros(2, 8732, 4)
     priors.generate(out=out[1])
     np.testing.assert_array_equal(out[1], priors.generate())
-    assert len(priorbox.from_array(out[1].bfloat16().requires_grad_(), image_size=300)) == 8732
+    assert (
+        len(priorbox.from_array(out[1].bfloat16().requires_grad_(), format="cxcywh", normalized=True, image_size=300))
+        == 8732
+    )
     for wrong in torch.zeros(4, 8732).T, torch.zeros(8732, 4, requires_grad=True), torch.zeros(8732, 4).double():
         with pytest.raises((ValueError, TypeError), match="^out "):
             priors.generate(out=wrong)

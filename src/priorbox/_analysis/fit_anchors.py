@@ -69,7 +69,8 @@ def _searched(scoring: Scoring, own: Doubles, all_sizes: Doubles, rng: np.random
     by_area = all_sizes[np.argsort(all_sizes.prod(axis=1))].clip(0.01)
 
     def spread(count: int) -> Doubles:
-        return by_area[((np.arange(count) + rng.uniform(0, 0.999, count)) * len(by_area) / count).astype(int)]
+        places = (np.arange(count) + rng.uniform(0, 0.999, count)) * len(by_area) / count
+        return np.asarray(by_area[places.astype(int)])
 
     firsts = [own, *(_clustered(scoring, spread(len(own)), sizes, weights) for _ in range(starts))]
     # Among equals the first wins, so that anchors which nothing needs stay as they were.
@@ -78,7 +79,7 @@ def _searched(scoring: Scoring, own: Doubles, all_sizes: Doubles, rng: np.random
 
 
 def _gains_on_held_out(scoring: Scoring, own: Doubles, sizes: Doubles, starts: Longs, rng: np.random.Generator) -> bool:
-    """Each half of the images scores what was fitted to the other. The gain must be clear of the images' own scatter."""
+    """Each half of the images scores what was fitted to the other. The gain must be clear of their scatter."""
     counts = np.diff(starts)[np.diff(starts) > 0]
     images = np.repeat(np.arange(len(counts)), counts) if len(counts) > 1 else np.arange(len(sizes))
     gains = -_fitness(scoring, own, sizes).max(axis=0)

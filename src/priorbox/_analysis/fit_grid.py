@@ -23,19 +23,19 @@ _STEPS = (0.8, 0.4, 0.2, 0.1, 0.4, 0.2, 0.1, 0.05, 0.025)  # As logarithms. A se
 _SMALLEST, _LARGEST = 2, 8
 
 
-def _sizes(priors: PriorBox) -> Doubles:
+def shape_sizes(priors: PriorBox) -> Doubles:
     sizes: Doubles = np.sqrt(all_shapes(priors).prod(axis=1))
     return sizes
 
 
-def _bounds(priors: PriorBox) -> tuple[Doubles, Doubles]:
+def size_bounds(priors: PriorBox) -> tuple[Doubles, Doubles]:
     """For each shape's size. The finest grid has none below and the coarsest none above, and the user's own stand."""
     steps = np.repeat(
         [np.sqrt(np.prod(layer.pixel_step(priors.image_size))) for layer in priors.layers], priors.per_cell
     )
     low = np.where(steps > steps.min(), np.minimum(_SMALLEST * steps, min(priors.image_size) / 2), 0)
     high = np.where(steps < steps.max(), _LARGEST * steps, np.inf)
-    return np.minimum(low, _sizes(priors)) * 0.999, np.maximum(high, _sizes(priors)) * 1.001
+    return np.minimum(low, shape_sizes(priors)) * 0.999, np.maximum(high, shape_sizes(priors)) * 1.001
 
 
 def _directions(places: list[Place], values: list[float]) -> list[Direction]:
@@ -53,7 +53,7 @@ def _directions(places: list[Place], values: list[float]) -> list[Direction]:
             j for j in siblings if j > k and (len(siblings) == 2 or isclose(values[j] * values[k], 1, rel_tol=0.015))
         ]
         equal = [j for j, value in enumerate(values) if value == values[k]]
-        directions += [{k: 1, j: -1} for j in opposed] + [dict.fromkeys(equal, 1.0), {k: 1}]
+        directions += [{k: 1.0, j: -1.0} for j in opposed] + [dict.fromkeys(equal, 1.0), {k: 1.0}]
     return list({tuple(direction.items()): direction for direction in directions}.values())
 
 
@@ -64,7 +64,7 @@ def _no_worse(ious: Floats, before: Floats, scoring: Scoring) -> bool:
 
 class _Search:
     def __init__(self, priors: PriorBox, knobs: Knobs, boxes: Floats, scoring: Scoring) -> None:
-        self.own, self.knobs, self.boxes, self.scoring, self.bounds = priors, knobs, boxes, scoring, _bounds(priors)
+        self.own, self.knobs, self.boxes, self.scoring, self.bounds = priors, knobs, boxes, scoring, size_bounds(priors)
         self.ious_of = lru_cache(maxsize=32)(self._ious_of)
         self.own_mean = float(best_ious(priors, boxes).mean(dtype=np.float64))
         self.priors, self.values, self.best = priors, knobs.values, (self._merit(priors.layers, priors.layers), 0.0)
@@ -93,7 +93,9 @@ class _Search:
             trial = self.knobs.build(values)
         except ValueError:
             return False
-        if trial.per_cell != self.own.per_cell or not np.array_equal(_sizes(trial), _sizes(trial).clip(*self.bounds)):
+        if trial.per_cell != self.own.per_cell or not np.array_equal(
+            shape_sizes(trial), shape_sizes(trial).clip(*self.bounds)
+        ):
             return False
         # Among equals, as when a size is clipped or matches nothing, the nearest to the user's own wins.
         departure = sum(abs(log(new / old)) for new, old in zip(values, self.knobs.values, strict=True))

@@ -50,7 +50,7 @@ class _Dump:
         self.boxes = arrays.box_rows("boxes", arrays.floats("boxes", array.reshape(-1, 4) if flat else array.squeeze()))
         if not len(self.boxes) or not (abs(self.boxes) <= LARGEST).all():
             raise ValueError("boxes must hold at least one prior, and only finite numbers")
-        self.normalized = not looks_like_pixels(float(np.median(abs(self.boxes))))
+        self.normalized = not looks_like_pixels(float(np.quantile(abs(self.boxes), 0.9)))
 
     def errors(self, priors: PriorBox, sort: bool = False) -> Floats:
         """In units of the tolerance. Sorting each column leaves the order out of it."""
@@ -100,7 +100,9 @@ def _at_best_size(priors: PriorBox, dump: _Dump, centred: Doubles) -> PriorBox |
     options = [_sides(priors, grids, centred, axis) for axis in (0, 1)]
     if not all(options):
         return None
-    best, size, stride = None, [sides[-1] for sides in options], len(centred) // 2000 | 1
+    steps = priors.layers[0].pixel_step(priors.image_size)
+    size = [min(options[axis], key=lambda side: abs(side - grids[0][axis] * steps[axis])) for axis in (0, 1)]
+    best, stride = None, len(centred) // 2000 | 1
     for axis in 0, 1, 0:  # A shape measured on the shorter side ties the axes together.
         scored = []
         for side in options[axis]:

@@ -91,5 +91,4 @@ def shape_scores(measure: Measure, shapes: NDArray[Any], sizes: NDArray[Any]) ->
         scores: Floats = np.minimum(np.minimum(across, down), 1 / np.maximum(np.maximum(across, down), 1))
         return scores
     overlap = np.minimum(w, shape_w) * np.minimum(h, shape_h)
-    scores = overlap / (w * h + shape_w * shape_h - overlap)
-    return scores
+    return np.asarray(overlap / (w * h + shape_w * shape_h - overlap))

@@ -5,7 +5,8 @@ h and w for a grid's rows and columns, a for a cell's shapes, and k for a row's 
 order of the rows, and n for the rows of all layers.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from math import prod
 from typing import Literal, NamedTuple
@@ -27,12 +28,21 @@ _LEVEL_FORMS: dict[str, Axes | None] = {
     **dict.fromkeys(["b h w ak", "h w ak", "b h w a k", "b a h w k", "b R k", "R k"], "nhwc"),
     **dict.fromkeys(["b R", "R"]),
 }
-_LONGEST_SIDE_TRIED = 4096
+_LONGEST_SIDE_TRIED, _ROUND = 4096, 32
 _USUAL_RATIOS = (1, 4 / 3, 3 / 4, 16 / 9, 9 / 16, 3 / 2, 2 / 3)
 
 
 class Misfit(ValueError):
     """Shapes that do not go with the priors, or with one of their exports."""
+
+
+@contextmanager
+def as_value_error() -> Iterator[None]:
+    """Where there is no other export to try, users get the plain error."""
+    try:
+        yield
+    except Misfit as misfit:
+        raise ValueError(str(misfit)) from None
 
 
 class Found(NamedTuple):
@@ -52,7 +62,7 @@ class Found(NamedTuple):
 
 def _place(form: str, known: dict[str, int], rows: str, shape: Shape, array: int, start: int) -> Placement | None:
     """`rows` has the three letters that the rows run through."""
-    words, sizes, steps = form.split(), dict(known), {}
+    words, sizes, steps = form.split(), dict(known), dict[str, tuple[int, int]]()
     if len(words) != len(shape):
         return None
     for axis, (word, length) in enumerate(zip(words, shape, strict=True)):
@@ -147,7 +157,7 @@ def find_levels(
 
 @lru_cache(maxsize=16)
 def _size_that_fits(priors: PriorBox, rows: int) -> tuple[int, int] | None:
-    """Many sizes can give one count. This prefers the priors' own proportions, then a camera's."""
+    """Many sizes can give one count. This prefers the priors' own width, then their proportions or a camera's."""
     sides = sorted(range(1, _LONGEST_SIDE_TRIED + 1), key=lambda side: -(side & -side))  # The roundest first.
     grids = np.array([[layer.grid((side, side)) for layer in priors.layers] for side in sides]).clip(0)
     (heights, first_h), (widths, first_w) = (np.unique(grids[..., k], axis=0, return_index=True) for k in (0, 1))
@@ -157,9 +167,10 @@ def _size_that_fits(priors: PriorBox, rows: int) -> tuple[int, int] | None:
             fits += [(sides[h], sides[w]) for w in first_w[(widths @ cells == rows) & widths.all(axis=1)]]
     own = priors.image_size[1] / priors.image_size[0]
 
-    def oddness(size: tuple[int, int]) -> tuple[bool, float]:
+    def oddness(size: tuple[int, int]) -> tuple[bool, bool, bool, float]:
         gaps = abs(np.log(np.array([own, *_USUAL_RATIOS]) * size[0] / size[1]))
-        return gaps.min() > 0.02, gaps[0]
+        only_less_padded = size[1] == max(priors.image_size) and size[0] < size[1] and size[0] % _ROUND == 0
+        return not only_less_padded, gaps.min() > 0.02, size[0] % _ROUND + size[1] % _ROUND > 0, gaps[0]
 
     return min(fits, key=oddness, default=None)
 
@@ -171,7 +182,7 @@ def size_hint(priors: PriorBox, rows: int) -> str | None:
 
 def _wrong_rows(priors: PriorBox, name: str, shape: Shape, images: Images, hints: bool) -> str:
     count, (height, width) = len(priors), priors.image_size
-    rows = shape[-2] if len(shape) > 1 else sum(shape)
+    rows = (shape[-2] if hints else max(shape[-2:])) if len(shape) > 1 else sum(shape)
     if rows == count or not shape:
         first_axis = {"one": "1, ", "many": "images, ", "any": ""}[images]
         several = "; for several images use detect_batch, or Postprocessor.batch" * (images == "one" and len(shape) > 2)

@@ -1,6 +1,6 @@
 """From a model's raw outputs to boxes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Unpack, overload
 
 import numpy as np
@@ -23,10 +23,6 @@ from .refusals import explain
 
 Part = ArrayLike | Quantized | Sequence[ArrayLike | Quantized]
 _SOFTMAX = ACTIVATIONS.index("softmax")
-
-
-class BadValues(ValueError):
-    """Outputs whose shapes fit, and whose values do not."""
 
 
 def _on_host(output: Any) -> Any:
@@ -63,6 +59,10 @@ def decode(
         normalized: results in fractions of the input, or in its pixels. By default they have the priors' unit.
         layout: "nchw" or "nhwc", for maps whose shapes would allow both.
     """
+    if keypoints is not None and getattr(keypoints, "shape", ())[-1:] == (0,):  # As offsets[..., 4:] can be.
+        boxes = decode(priors, offsets, normalized=normalized, layout=layout)
+        return boxes, np.empty((*boxes.shape[:-1], 0, 2), FLOAT32)
+    arrays: list[Any]
     plan, key, head = plan_of(priors, normalized), None, None
     if type(offsets) is ndarray and offsets.dtype is FLOAT32 and keypoints is None and layout is None:
         key, arrays = ("decode", offsets.shape), [offsets]
@@ -74,7 +74,7 @@ def decode(
     count = head.layout.columns("keypoints") // (2 + priors.coder.visibility) if keypoints is not None else 0
     points = None if keypoints is None else np.empty((*boxes.shape[:2], count, 2), FLOAT32)
     _backend.kernels.decode(plan, head.reading, arrays, boxes, points)
-    given = getattr(getattr(offsets, "array", offsets), "shape", ())
+    given: tuple[int, ...] = getattr(getattr(offsets, "array", offsets), "shape", ())
     rows = given[:-1] if len(given) > 3 and given[-2] == len(priors) else boxes.shape[not head.has_image_axis : 2]
     boxes = boxes.reshape(*rows, 4)
     return boxes if points is None else (boxes, points.reshape(*rows, count, 2))
@@ -87,6 +87,7 @@ def _detect_on_device(
     options: Detecting,
     thresholds: Floats | None,
     photos: Doubles | None,
+    advise: Callable[[str], str],
 ) -> list[Detections]:
     from .device import fetch_rows
 
@@ -101,8 +102,8 @@ def _detect_on_device(
             )
         except Refused as refused:
             code, prior = refused.args
-            place = _place(prior, image, head)
-            raise BadValues(explain(code, layout, rows, 0, int(np.searchsorted(picked, prior)), place)) from None
+            problem = explain(code, layout, rows, 0, int(np.searchsorted(picked, prior)), _place(prior, image, head))
+            raise ValueError(advise(problem)) from None
     return found
 
 
@@ -118,8 +119,9 @@ def run(
     options: Detecting,
     source_size: Any,
     letterbox: Any,
+    advise: Callable[[str], str] = str,
 ) -> list[Detections]:
-    """What every way of detecting ends in."""
+    """What every way of detecting ends in. `advise` can add to a complaint about the outputs' values."""
     rule, per_column, classes, normalized = options
     if rule.activation == _SOFTMAX and (head.classes == 1 or "objectness" in head.layout.parts):
         raise ValueError(
@@ -133,28 +135,26 @@ def run(
             raise ValueError("source_size asks for the photo's pixels, and normalized=True for fractions; give one")
         photos = photo_rows(priors.image_size, source_size, letterbox, head.layout.images)
     if on_device:
-        return _detect_on_device(priors, head, arrays, options, thresholds, photos)
+        return _detect_on_device(priors, head, arrays, options, thresholds, photos, advise)
     try:
         found = _backend.kernels.detect(
             plan_of(priors, normalized), head.reading, arrays, rule, thresholds, photos, None
         )
     except Refused as refused:
         image, prior = divmod(refused.args[1], len(priors))
-        raise BadValues(
-            explain(refused.args[0], head.layout, arrays, image, prior, _place(prior, image, head))
-        ) from None
+        problem = explain(refused.args[0], head.layout, arrays, image, prior, _place(prior, image, head))
+        raise ValueError(advise(problem)) from None
     return [Detections(*fields) for fields in found]
 
 
 def _parts(
     priors: PriorBox, images: Images, offsets: Any, scores: Any, objectness: Any, keypoints: Any, layout: Any
 ) -> tuple[Head, list[Any], bool]:
-    key = None
-    if objectness is keypoints is layout is None and type(offsets) is type(scores) is ndarray:
-        if offsets.dtype is scores.dtype is FLOAT32:  # The commonest call is known by its two shapes.
-            key = images, offsets.shape, scores.shape
-            if head := cache_of(priors).get(key):
-                return head, [offsets, scores], False
+    key, two_arrays = None, objectness is keypoints is layout is None and type(offsets) is type(scores) is ndarray
+    if two_arrays and offsets.dtype is scores.dtype is FLOAT32:  # The commonest call is known by its two shapes.
+        key = images, offsets.shape, scores.shape
+        if head := cache_of(priors).get(key):
+            return head, [offsets, scores], False
     return named_parts(
         priors, layout, images, key, offsets=offsets, scores=scores, objectness=objectness, keypoints=keypoints
     )

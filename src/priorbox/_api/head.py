@@ -11,7 +11,7 @@ from .._layout import Layout, Placement
 from .._table import MAX_ITEMS, PARTS
 from . import checks
 from .arrays import FLOAT32
-from .axes import ROW_FORMS, Found, Images, Misfit, Shape, find_joined, find_levels
+from .axes import ROW_FORMS, Found, Images, Misfit, Shape, as_value_error, find_joined, find_levels
 from .outputs import LAYOUTS, Columns, Outputs
 from .priors import PriorBox, cache_of, usage_of
 from .quantized import OnDevice, Quantized, array_of, stored, with_array
@@ -106,7 +106,7 @@ def is_maps(priors: PriorBox, value: Any) -> bool:
         isinstance(value, (list, tuple)) and value and all(hasattr(v, "shape") or type(v) is Quantized for v in value)
     ):
         return False
-    shapes = {tuple(getattr(entry, "array", entry).shape) for entry in value}
+    shapes = {tuple((entry.array if type(entry) is Quantized else entry).shape) for entry in value}
     if len(shapes) > 1 or len(value) == len(priors.layers) == 1:
         return True
     shape = shapes.pop()
@@ -150,6 +150,7 @@ def named_parts(
 
     If the arrays are the parts themselves, the head is also remembered under any `shortcut`.
     """
+    outputs: list[Any]
     cache, groups, arrays, rank = cache_of(priors), [], [], None
     for name, value in parts.items():
         if type(value) is ndarray and value.dtype is FLOAT32 and value.ndim < 4 and name != "keypoints":
@@ -166,7 +167,8 @@ def named_parts(
     key = tuple(groups), layout if isinstance(layout, str | None) else "?", images
     head = cache.get(key)
     if head is None:
-        head = _work_out(priors, key[0], layout, images)
+        with as_value_error():
+            head = _work_out(priors, key[0], layout, images)
         if len(cache) < MOST_REMEMBERED:
             cache[key] = head
     if (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .axes import find_levels
+from .axes import as_value_error, find_levels
 from .device import library_of
 from .head import MOST_REMEMBERED, habits_of
 from .outputs import Axes
@@ -25,7 +25,8 @@ def flatten(priors: PriorBox, maps: Sequence[Any], *, layout: Axes | None = None
     shapes = [tuple(level.shape) for level in maps]
     found = cache.get(key := ("flatten", str(layout), *shapes))
     if found is None:
-        found = find_levels(priors, "maps", shapes, range(len(maps)), habits_of(priors, layout), "many")
+        with as_value_error():
+            found = find_levels(priors, "maps", shapes, range(len(maps)), habits_of(priors, layout), "many")
         if len(cache) < MOST_REMEMBERED:
             cache[key] = found
     rows = [placement.rows(level) for placement, level in zip(found.placements, maps, strict=True)]

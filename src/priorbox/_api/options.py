@@ -119,8 +119,9 @@ def detecting(**options: Any) -> Detecting:
         table.CLAMPS.index(clip),
         checks.number("score_threshold", threshold, 0, 1),
         checks.number("iou_threshold", options.get("iou_threshold", 0.45), 0, 1),
-        *(cap(name, options.get(name)) for name in ("top_k", "top_k_per_layer", "max_detections")),
-        *(checks.flag(name, options.get(name, False)) for name in ("best_class", "plus_one")),
+        **{name: cap(name, options.get(name)) for name in ("top_k", "top_k_per_layer", "max_detections")},
+        best_class=checks.flag("best_class", options.get("best_class", False)),
+        plus_one=checks.flag("plus_one", options.get("plus_one", False)),
     )
     return Detecting(rule, thresholds, classes, _unit(options.get("normalized")))
 

@@ -1,6 +1,7 @@
 """From a runtime's outputs, taken whole, to detections."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -11,7 +12,7 @@ from . import checks
 from .arrays import FLOAT32
 from .axes import Images, Misfit, Shape
 from .coder import Coder
-from .detection import BadValues, run
+from .detection import run
 from .detections import Detections
 from .exports import fit_export, other_size
 from .head import MOST_REMEMBERED, Head, head_of
@@ -30,7 +31,7 @@ class _Fit(NamedTuple):
     priors: PriorBox
     head: Head
     options: Detecting
-    alike: tuple[str, ...]  # The other exports that have these shapes.
+    advise: Callable[[str], str]
 
 
 def default_exports(priors: PriorBox) -> dict[str, Outputs]:
@@ -61,6 +62,15 @@ def _as_rows(priors: PriorBox, export: Outputs, shapes: Sequence[Shape]) -> tupl
     columns = [("extras" if part == "labels" else part, count) for part, count in export.tensors[0] or ()]
     rows = PriorBox(priors.image_size, layers, normalized=priors.normalized, coder=coder)
     return rows, export.replace(tensors=[columns], layout="nhwc")
+
+
+def _advised(name: str, export: Outputs, alike: tuple[str, ...], problem: str) -> str:
+    """Another export with these shapes can differ in more than its activation, so any such is the advice."""
+    words = f"The outputs were read as the export {name!r}, {export}."
+    if alike:
+        problem = problem.partition("; ")[0]
+        words += f" If they are another with these shapes, pass {' or '.join(f'export={n!r}' for n in alike)}."
+    return f"{problem}\n{words} A model with keypoints or masks, or of another family, needs its own preset."
 
 
 class Postprocessor:
@@ -144,10 +154,7 @@ class Postprocessor:
                 self._fits[key] = fit
         if letterbox is None:
             letterbox = False if source_size is None else self._letterbox
-        try:
-            found = run(fit.priors, fit.head, arrays, on_device, fit.options, source_size, letterbox)
-        except BadValues as error:
-            raise ValueError(self._explain(str(error), fit)) from None
+        found = run(fit.priors, fit.head, arrays, on_device, fit.options, source_size, letterbox, fit.advise)
         return found if fit.priors is self._priors else [self._labelled(rows, fit.name) for rows in found]
 
     def _fit(self, shapes: list[Shape], images: Images) -> _Fit:
@@ -166,16 +173,16 @@ class Postprocessor:
             others = f"\nThey would fit export={next(iter(fitting))!r}" if fitting else other_size(self._priors, shapes)
             raise ValueError(f"outputs of the shapes {shapes} fit no export of these priors:{lines}{others}")
         priors, export, layout = fitting.pop(name)
-        options = self._options[name]
+        options, advise = self._options[name], partial(_advised, name, self._exports[name], tuple(fitting))
         if priors is not self._priors:
             least = min(options.thresholds or [options.rule.score_threshold])
             rule = options.rule._replace(score_threshold=least, nms=SUPPRESSIONS.index(None), top_k=0, max_detections=0)
             return _Fit(
-                name, priors, head_of(priors, export, layout), Detecting(rule, None, None, options.normalized), ()
+                name, priors, head_of(priors, export, layout), Detecting(rule, None, None, options.normalized), advise
             )
         check_boxes = bool(export.decoded) or any(other.decoded for _, other, _ in fitting.values())
         head = head_of(priors, export, layout._replace(check_boxes=check_boxes))
-        return _Fit(name, priors, head, options, tuple(fitting))
+        return _Fit(name, priors, head, options, advise)
 
     def _labelled(self, rows: Detections, name: str) -> Detections:
         """Finished detections, with their own labels and the options that depend on those."""
@@ -187,11 +194,3 @@ class Postprocessor:
         classes = max(len(options.thresholds or ()), 1 + rows.labels.max(initial=max(options.classes or [0])))
         passing = rows.scores > column_thresholds(options, int(classes), None)[rows.labels]
         return rows[np.flatnonzero(passing)[: options.rule.max_detections or None]]
-
-    def _explain(self, problem: str, fit: _Fit) -> str:
-        """Another export can differ in more than its activation, so where there is one, that is the advice."""
-        words = f"The outputs were read as the export {fit.name!r}, {self._exports[fit.name]}."
-        if fit.alike:
-            problem = problem.partition("; ")[0]
-            words += f" If they are another with these shapes, pass {' or '.join(f'export={n!r}' for n in fit.alike)}."
-        return f"{problem}\n{words} A model with keypoints or masks, or of another family, needs its own preset."

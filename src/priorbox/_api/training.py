@@ -91,7 +91,7 @@ def _buffers(out: Any, rows: tuple[int, ...], point_shape: tuple[int, ...] | Non
         return Targets(*plain, empty(rows + point_shape, FLOAT32), empty((*rows, points), BOOL))
     if not isinstance(out, (tuple, list)) or len(out) not in (3, 4, 5) or isinstance(out, SparseTargets):
         raise TypeError("out must be the Targets of an earlier call, or buffers in the same order")
-    offsets, labels, matches, keypoints, mask = *out, *[None] * (5 - len(out))
+    offsets, labels, matches, keypoints, mask = [*out, None, None][:5]
     plain = (
         arrays.aligned_output("out.offsets", offsets, (*rows, 4), FLOAT32),
         arrays.aligned_output("out.labels", labels, rows, INT64),
@@ -126,12 +126,15 @@ def _encode(
         if sparse is not False and checks.flag("sparse", sparse):
             if out is not None:
                 raise ValueError("sparse targets have as many rows as there are positives, so they take no out=")
-            *rest, keypoints, mask = _backend.kernels.encode_sparse(plan, given, rule)
+            indices, offsets, labels, matches, ignored, keypoints, mask = _backend.kernels.encode_sparse(
+                plan, given, rule
+            )
             keypoints = None if keypoints is None else keypoints.reshape(len(keypoints), *point_shape or ())
-            return SparseTargets(*rest, keypoints, mask)
+            return SparseTargets(indices, offsets, labels, matches, ignored, keypoints, mask)
         rows = (len(priors),) if starts is None else (len(starts) - 1, len(priors))
         targets = _buffers(out, rows, point_shape, count)
-        _backend.kernels.encode(plan, given, rule, *(targets if count else (*targets[:3], None, None)))
+        keypoints, mask = targets[3:] if count else (None, None)
+        _backend.kernels.encode(plan, given, rule, targets[0], targets[1], targets[2], keypoints, mask)
     except Refused as refused:
         raise truth.explain(refused, given, priors) from None
     return targets

@@ -6,7 +6,8 @@ from libc.stdint cimport INT32_MAX, int64_t
 from libc.string cimport memcpy, memset
 
 from priorbox._kernels.common.codes cimport (
-    PRIORBOX_LAYOUT_NHWC, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_MAX_LAYERS, PRIORBOX_PART_KEYPOINTS, Status,
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_LAYOUT_NHWC, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_MAX_LAYERS,
+    PRIORBOX_PART_KEYPOINTS, Status,
 )
 from priorbox._kernels.common.status cimport bad_argument, ok
 from priorbox._kernels.library.arguments cimport MAX_POINTS, no_room, usable
@@ -41,7 +42,8 @@ cdef c.priorbox_handle* bridge_acquire(object priors) except NULL:
 
 
 cdef inline c.priorbox_status passed_on(Status result) noexcept nogil:
-    return c.priorbox_status(result.code, result.index, result.message)
+    """The library numbers tensors and layers in its complaints, which these callers do not have."""
+    return c.priorbox_status(result.code, -1 if result.code == PRIORBOX_BAD_ARGUMENT else result.index, result.message)
 
 
 cdef inline c.priorbox_status null_argument() noexcept nogil:

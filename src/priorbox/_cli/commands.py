@@ -34,7 +34,8 @@ def info(arguments: Namespace) -> None:
         print(f"coder: {', '.join(f'{name}={value!r}' for name, value in coder.changed_fields().items())}\n")
     else:
         print(
-            f"coder: variances {', '.join(f'{v:.4g}' for v in coder.variances)}; {'y' if coder.y_first else 'x'} first; "
+            f"coder: variances {', '.join(f'{v:.4g}' for v in coder.variances)}; "
+            f"{'y' if coder.y_first else 'x'} first; "
             f"{'exponential' if coder.exponential else 'linear'} sizes; "
             + ("no background column\n" if coder.background is None else f"background in column {coder.background}\n")
         )

@@ -11,7 +11,7 @@ HALF, ONE, LEAST_EXPONENT = np.float32(0.5), np.float32(1), np.float32(-87)
 
 
 def sigmoid(logits: Floats) -> Floats:
-    return ONE / (ONE + np.exp(-logits.clip(LEAST_EXPONENT, -LEAST_EXPONENT)))
+    return np.asarray(ONE / (ONE + np.exp(-logits.clip(LEAST_EXPONENT, -LEAST_EXPONENT))))
 
 
 def softmax(logits: Floats) -> Floats:

@@ -51,7 +51,7 @@ def _detect_image(
     weighted = SUPPRESSIONS[rule.nms] == "weighted"
 
     offsets = four_offsets(plan, layout, head["offsets"][rows])
-    finite = np.isfinite(offsets).all(axis=1)
+    finite = np.asarray(np.isfinite(offsets).all(axis=1))
     boxes = boxes_from(plan, layout, all_priors[rows], np.nan_to_num(offsets)).reshape(-1, 2, 2) * scale + shift
     if clamp is True:
         boxes = boxes.clip(np.float32(0), corner)

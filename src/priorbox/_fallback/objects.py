@@ -46,7 +46,7 @@ def read_image(plan: Planned, truth: Truth, i: int, rule: MatchRule) -> Image:
     given, labels = truth.boxes[start:stop], None if truth.labels is None else truth.labels[start:stop]
     boxes = in_input(given)
     columns = np.empty((len(boxes), 0, 2), np.float32) if truth.keypoints is None else truth.keypoints[start:stop]
-    labelled = ~np.isnan(columns[..., :2]).any(axis=2) & (columns[..., 2:] > 0).all(axis=2)
+    labelled = np.asarray(~np.isnan(columns[..., :2]).any(axis=2) & (columns[..., 2:] > 0).all(axis=2))
     point_reach = _reach(np.where(labelled[..., None], columns[..., :2], 0).reshape(len(boxes), 2 * columns.shape[1]))
     outside = ((boxes[:, 2:] <= 0) | (boxes[:, :2] * plan.unit >= plan.side)).any(axis=1)
     faults = np.select(

@@ -79,5 +79,5 @@ def encode_sparse(plan: Planned, truth: Truth, rule: MatchRule) -> SparseArrays:
     keypoints, mask = np.empty((rows, points, 2), np.float32), np.empty((rows, points), bool)
     encode(plan, truth, rule, offsets, labels, matches, keypoints, mask)
     positive, ignored = (np.flatnonzero(which).astype(np.int64) for which in (matches >= 0, matches == IGNORED))
-    some_points = (keypoints[positive], mask[positive]) if points else (None, None)
-    return positive, offsets[positive], labels[positive], matches[positive], ignored, *some_points
+    some_points, some_mask = (keypoints[positive], mask[positive]) if points else (None, None)
+    return positive, offsets[positive], labels[positive], matches[positive], ignored, some_points, some_mask

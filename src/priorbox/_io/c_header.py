@@ -121,7 +121,7 @@ def _export(export: Outputs, others: Iterable[Outputs], name: str) -> str:
 
 
 def _detect(priors: PriorBox, export: Outputs, name: str) -> list[str]:
-    given = priors.detect_options | {"activation": export.activation}
+    given: dict[str, Any] = priors.detect_options | {"activation": export.activation}
     letterbox, lines = given.pop("letterbox", False), []
     options, thresholds = detecting(**given), list[float]()
     if options.thresholds or options.classes is not None:
@@ -204,7 +204,8 @@ def export_header(
         match=_Code(f"&{name}_match"),
     )
     parts = [
-        f"/* A model's priors, export and options, written by priorbox. */\n#ifndef {name}_INCLUDED\n#define {name}_INCLUDED",
+        "/* A model's priors, export and options, written by priorbox. */\n"
+        f"#ifndef {name}_INCLUDED\n#define {name}_INCLUDED",
         "#include <priorbox/priorbox.h>",
         *_boxes(priors, name),
         _export(export, exports.values(), name),

@@ -137,7 +137,8 @@ _DETECTING: dict[str, dict[str, Any]] = {
     "mediapipe_p*": {"score_threshold": just_below(0.5), **_BLAZE_NMS},
     "mediapipe_mobile_ssd": {
         "score_threshold": just_below(0.6), "iou_threshold": 0.4, "nms": "across_classes", "max_detections": 3},
-    "tfod_ssd_mobilenet": {"score_threshold": 1e-8, "iou_threshold": 0.6, "nms": "across_classes", "max_detections": 10},
+    "tfod_ssd_mobilenet": {
+        "score_threshold": 1e-8, "iou_threshold": 0.6, "nms": "across_classes", "max_detections": 10},
     "mmdet_ssd*": {
         "score_threshold": 0.02, "iou_threshold": 0.45, "top_k_per_layer": 1000, "max_detections": 200, "clip": True},
     "mmdet_retinanet": {**_RETINANET, "max_detections": 100, "clip": True},
@@ -150,16 +151,16 @@ _DETECTING: dict[str, dict[str, Any]] = {
 }
 _BEST = {"threshold": 0.5, "force": "best"}
 _MATCHING: dict[str, dict[str, Any]] = {
-    **dict.fromkeys(["ssd300*", "torchvision_ssd*", "qfgaohao_mobilenet", "mmdet_ssd*"], _BEST),
+    "ssd300* torchvision_ssd* qfgaohao_mobilenet mmdet_ssd*": _BEST,
     "caffe_*": {"threshold": 0.5, "force": "bipartite", "force_threshold": 1e-6},
-    **dict.fromkeys(["nvidia_*", "mlperf_*"], {**_BEST, "threshold": 0.50000006}),  # The next float32: above 0.5.
-    **dict.fromkeys(["torchvision_retinanet", "detectron2_retinanet"], {
-        "threshold": 0.5, "negative_threshold": 0.4, "force": "ties"}),
-    **dict.fromkeys(["torchvision_faster_*", "detectron2_faster_*"], {
-        "threshold": 0.7, "negative_threshold": 0.3, "force": "ties"}),
-    **dict.fromkeys(["retinaface", "faceboxes"], {"threshold": 0.35, "force": "best", "force_threshold": 0.2}),
+    "nvidia_* mlperf_*": {**_BEST, "threshold": 0.50000006},  # The next float32: above 0.5.
+    "torchvision_retinanet detectron2_retinanet": {
+        "threshold": 0.5, "negative_threshold": 0.4, "force": "ties"},
+    "torchvision_faster_* detectron2_faster_*": {
+        "threshold": 0.7, "negative_threshold": 0.3, "force": "ties"},
+    "retinaface faceboxes": {"threshold": 0.35, "force": "best", "force_threshold": 0.2},
     "ultralight": {"threshold": 0.35, "force": "best"},
-    **dict.fromkeys(["tfod_*", "efficientdet_*"], {"threshold": 0.5, "force": "best_first"}),
+    "tfod_* efficientdet_*": {"threshold": 0.5, "force": "best_first"},
     "mmdet_retinanet": {"threshold": 0.5, "negative_threshold": 0.4, "force": "all_best"},
     "mmdet_faster_*": {"threshold": 0.7, "negative_threshold": 0.3, "force": "all_best", "force_threshold": 0.3},
     "mmdet_atss": {"rule": "atss", "top_k": 9},
@@ -169,11 +170,11 @@ _MATCHING: dict[str, dict[str, Any]] = {
 
 
 def _entry_for(name: str, table: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
-    """An entry's name has at most one "*"."""
-    for pattern, options in table.items():
-        start, star, end = pattern.partition("*")
-        if (name.startswith(start) and name.endswith(end)) if star else name == pattern:
-            return options
+    """An entry's key has patterns of names, with spaces between."""
+    for patterns, options in table.items():
+        for start, star, end in (pattern.partition("*") for pattern in patterns.split()):
+            if (name.startswith(start) and name.endswith(end)) if star else name == start:
+                return options
     return None
 
 

@@ -3,22 +3,9 @@
 #define PRIORBOX_HPP
 
 #include "priorbox.h"
-
-#include <memory>
-#include <new>
-#include <stdexcept>
-#include <string>
-#include <vector>
+#include "priorbox/priorbox.hpp"
 
 namespace priorbox {
-
-struct Error : std::runtime_error {
-    priorbox_status status;
-
-    explicit Error(priorbox_status failure)
-        : std::runtime_error(failure.message + (failure.index < 0 ? "" : " (" + std::to_string(failure.index) + ")")),
-          status(failure) {}
-};
 
 // A Python exception is set, for the caller to print or pass on.
 struct PythonError : std::runtime_error {
@@ -71,11 +58,6 @@ public:
 
 private:
     using Handle = std::unique_ptr<priorbox_handle, void (*)(priorbox_handle *)>;
-
-    static void check(priorbox_status status) {
-        if (status.code == PRIORBOX_NO_MEMORY) throw std::bad_alloc();
-        if (status.code != PRIORBOX_OK) throw Error(status);
-    }
 
     static priorbox_detections resized(Detections &d, size_t rows, const priorbox_head &head) {
         d.boxes.resize(4 * rows), d.scores.resize(rows), d.labels.resize(rows), d.indices.resize(rows);

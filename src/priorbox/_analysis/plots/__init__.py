@@ -34,7 +34,8 @@ def plot(
     """
     require_priors(priors)
     with needs_extra("plot", "plotting"):
-        from . import layers, matches, sizes
+        import matplotlib  # noqa: F401
+    from . import layers, matches, sizes
 
     if coverage is not None:
         if not isinstance(coverage, Coverage):

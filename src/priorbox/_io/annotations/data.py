@@ -132,8 +132,7 @@ def _outside(boxes: Doubles, sizes: Longs) -> NDArray[Any]:
                 f"{beyond.sum()} boxes lie wholly outside their images, and none would if the sizes were swapped; "
                 "image sizes must be (height, width)"
             )
-    outside: NDArray[Any] = beyond | (boxes[:, 2:] <= 0).any(axis=1)
-    return outside
+    return np.asarray(beyond | (boxes[:, 2:] <= 0).any(axis=1))
 
 
 def _starts(counts: NDArray[Any]) -> Longs:

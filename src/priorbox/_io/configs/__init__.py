@@ -26,7 +26,7 @@ READERS = {
 _ARRAY = "an array of priors does not say its format or input size; wrap it with from_array, or ask identify"
 _WEIGHTS = "a model's weights do not say what its priors are; use its config, a preset or a builder"
 _NOT_READ = {
-    ".py": "a Python config is never run; for mmdetection's, pass Config.fromfile(path), or use frameworks.mmdet_anchors",
+    ".py": "a Python config is never run; pass mmdetection's Config.fromfile(path), or use frameworks.mmdet_anchors",
     **dict.fromkeys([".npy", ".npz", ".csv", ".bin"], _ARRAY),
     **dict.fromkeys([".onnx", ".pt", ".pth", ".pb", ".caffemodel", ".weights", ".engine", ".pdmodel"], _WEIGHTS),
     **dict.fromkeys([".pkl", ".pickle"], "a pickle can run code, so it is never loaded; save priors as JSON"),

@@ -21,7 +21,7 @@ def _stride(feature: Any, model: Mapping[str, Any]) -> int:
     if not level:
         raise ValueError(f"the stride of the feature {checks.shown(feature)} is unknown; use frameworks.detectron2")
     dilated = feature == "res5" and model["RESNETS"]["RES5_DILATION"] == 2
-    return 1 << (int(level[1]) - dilated)
+    return 1 << (int(level[1]) - int(dilated))
 
 
 def _read(config: Mapping[str, Any], image_size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:

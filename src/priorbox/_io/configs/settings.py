@@ -22,6 +22,7 @@ def cap_or_none(name: str, value: Any) -> int | None:
 def require_width(what: object, columns: int, per_cell: int, each: int) -> None:
     if columns != per_cell * each:
         raise ValueError(
-            f"{what} has {columns} channels, which is {columns / each:g} priors a cell, but the priors have {per_cell}; "
+            f"{what} has {columns} channels, which is {columns / each:g} priors a cell, "
+            f"but the priors have {per_cell}; "
             "the file may be for a fork with other rules, whose priors can be given by a builder or with from_array"
         )

@@ -61,7 +61,8 @@ def _choice(block: Message, supported: tuple[str, ...]) -> Message:
     if len(block.fields) != 1 or next(iter(block.fields)) not in supported:
         found = " and ".join(block.fields) or "nothing"
         raise ValueError(
-            f"{block} holds {found}; supported is one of {', '.join(supported)}; priorbox.frameworks has builders for other anchors"
+            f"{block} holds {found}; supported is one of {', '.join(supported)}; "
+            "priorbox.frameworks has builders for other anchors"
         )
     return block.child(*block.fields)
 

@@ -53,8 +53,8 @@ cdef inline Py_ssize_t lay_view(
     """Returns the columns, or 0 if the tensor has not this form. `all_rows` is 0 unless it holds every level."""
     cdef Py_ssize_t a = level.shapes, h = level.rows, w = level.columns, axis, columns
     cdef Py_ssize_t last = PRIORBOX_MAX_AXES - 1, by_shape, by_row, by_column
-    cdef const int64_t* shape = t.shape
-    cdef const int64_t* strides = t.strides
+    cdef int64_t* shape = <int64_t*>t.shape
+    cdef int64_t* strides = <int64_t*>t.strides
     for axis in range(PRIORBOX_MAX_AXES - (2 if form <= K_N else 4 if form == A_H_W_K else 3)):
         if shape[axis] != 1:
             return 0

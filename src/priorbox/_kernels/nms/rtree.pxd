@@ -74,7 +74,9 @@ cdef inline int32_t search_leaf(const Forest* forest, const Node* leaf, const Pr
     return found
 
 
-cdef inline int32_t search_branch(const Forest* forest, const Node* node, const Probe* probe, bint lowest) noexcept nogil:
+cdef inline int32_t search_branch(
+    const Forest* forest, const Node* node, const Probe* probe, bint lowest
+) noexcept nogil:
     cdef int32_t found = NO_BOX
     cdef uint32_t lanes = 0
     cdef Py_ssize_t g
@@ -228,6 +230,8 @@ cdef inline bint keep(Forest* forest, Tree* tree, Extent box, int32_t item) noex
     if not forest.nodes[first].level:
         tree.root = new_node(forest, 1)
         for k in range(FANOUT):
-            insert(forest, &forest.nodes[tree.root], get_lane(forest.nodes[first].groups, k), forest.nodes[first].items[k])
+            insert(
+                forest, &forest.nodes[tree.root], get_lane(forest.nodes[first].groups, k), forest.nodes[first].items[k]
+            )
     insert(forest, &forest.nodes[tree.root], box, item)
     return True

@@ -1,0 +1,123 @@
+"""libpriorbox through ctypes."""
+
+import ctypes
+import sys
+from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+import numpy as np
+
+import priorbox
+
+PATH = Path(priorbox.__file__).parent / "lib" / f"libpriorbox.{'dylib' if sys.platform == 'darwin' else 'so'}"
+TYPES = ["float32", "float16", "int8", "uint8", "int16"]
+
+
+def struct(sized=True, **types):
+    fields = [("struct_size", c_size_t)] * sized + list(types.items())
+
+    def init(self, **values):
+        addresses = {name: v.ctypes.data if isinstance(v, np.ndarray) else v for name, v in values.items()}
+        ctypes.Structure.__init__(self, *[ctypes.sizeof(self)] * sized, **addresses)
+        self.kept_alive = values
+
+    return type("Struct", (ctypes.Structure,), {"_fields_": fields, "__init__": init})
+
+
+Status = struct(False, code=c_int, index=c_int64, message=c_char_p)
+Tensor = struct(
+    data=c_void_p, type=c_int, scale=c_float, zero_point=c_int, strided=c_int, axes=c_size_t, shape=c_int64 * 5,
+    strides=c_int64 * 5,
+)  # fmt: skip
+Outputs = struct(tensor_count=c_size_t, tensors=POINTER(Tensor), exported_as=c_void_p, source=c_double * 6)
+Results = struct(
+    count=c_size_t, points=c_size_t, extra_columns=c_size_t, boxes=POINTER(c_float), scores=POINTER(c_float),
+    labels=POINTER(c_int64), indices=POINTER(c_int64), keypoints=POINTER(c_float), visibility=POINTER(c_float),
+    extras=POINTER(c_float),
+)  # fmt: skip
+Truth = struct(
+    count=c_size_t, boxes=c_void_p, labels=c_void_p, points=c_size_t, visibility=c_int, keypoints=c_void_p,
+    region_count=c_size_t, regions=c_void_p, valid_height=c_double, valid_width=c_double, source=c_double * 6,
+    letterbox=c_int,
+)  # fmt: skip
+Rows = struct(
+    sparse=c_int, capacity=c_size_t, count=c_size_t, matches=c_void_p, offsets=c_void_p, labels=c_void_p,
+    keypoints=c_void_p, keypoint_mask=c_void_p, indices=c_void_p, ignored_capacity=c_size_t, ignored_count=c_size_t,
+    ignored=c_void_p,
+)  # fmt: skip
+
+
+def call(name, *arguments):
+    function = getattr(ctypes.CDLL(PATH), f"priorbox_{name}")
+    function.restype = Status
+    status = function(*(c_size_t(value) if isinstance(value, int) else value for value in arguments))
+    if status.code:
+        raise ValueError(status.message.decode())
+
+
+def pointer(array):
+    return c_void_p(array.ctypes.data)
+
+
+def tensor(output):
+    array, scale, zero = vars(output).values() if isinstance(output, priorbox.Quantized) else (output, 0, 0)
+    kind = TYPES.index(array.dtype.name)
+    return Tensor(
+        data=array, type=kind, scale=scale, zero_point=zero, strided=1, axes=array.ndim, shape=array.shape,
+        strides=array.strides,
+    )  # fmt: skip
+
+
+class Model:
+    def __init__(self, description, size=(0, 0)):
+        self.handle, self.workspace, info = c_void_p(), c_void_p(), np.zeros(16, np.uintp)
+        call("create", description, *size, byref(self.handle))
+        call("create_workspace", byref(self.workspace))
+        call("describe", self.handle, pointer(info))
+        self.count = int(info[0])
+
+    def __del__(self):
+        ctypes.CDLL(PATH).priorbox_release(self.handle)
+        ctypes.CDLL(PATH).priorbox_release_workspace(self.workspace)
+
+    def generate(self):
+        boxes = np.empty((self.count, 4), np.float32)
+        call("generate", self.handle, pointer(boxes), self.count)
+        return boxes
+
+    @staticmethod
+    def outputs(arrays, source_size=()):
+        tensors = (Tensor * len(arrays))(*map(tensor, arrays))
+        return byref(Outputs(tensor_count=len(arrays), tensors=tensors, source=tuple(source_size)))
+
+    def detect(self, arrays, source_size=()):
+        found = Results()
+        call("detect", self.handle, self.workspace, self.outputs(arrays, source_size), None, byref(found))
+        points = found.points
+        shapes = {"boxes": (4,), "scores": (), "labels": (), "indices": (), "keypoints": points and (points, 2)}
+        shapes |= {
+            "visibility": bool(found.visibility) and (points,),
+            "extras": found.extra_columns and (found.extra_columns,),
+        }
+        return priorbox.Detections(**{
+            name: np.ctypeslib.as_array(getattr(found, name), (found.count, *shape)).copy()
+            for name, shape in shapes.items() if isinstance(shape, tuple)
+        })  # fmt: skip
+
+    def decode(self, arrays):
+        boxes = np.empty((self.count, 4), np.float32)
+        call("decode", self.handle, self.workspace, self.outputs(arrays), pointer(boxes), None, 0, self.count)
+        return boxes
+
+    def encode(self, boxes, labels, sparse, ignore, valid_size):
+        truth = Truth(
+            count=len(boxes), boxes=boxes, labels=labels, region_count=len(ignore), regions=ignore,
+            valid_height=valid_size[0], valid_width=valid_size[1],
+        )  # fmt: skip
+        arrays = {name: np.empty(self.count, np.int64) for name in ("labels", "indices", "ignored")}
+        arrays |= {"matches": np.empty(self.count, np.int32), "offsets": np.empty((self.count, 4), np.float32)}
+        rows = Rows(sparse=sparse, capacity=self.count, ignored_capacity=self.count, **arrays)
+        call("encode", self.handle, byref(truth), None, byref(rows))
+        return {
+            name: array[: rows.ignored_count if name == "ignored" else rows.count] for name, array in arrays.items()
+        }

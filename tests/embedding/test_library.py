@@ -1,0 +1,154 @@
+"""The C library against Python, bit for bit, with descriptions that `priorbox export` wrote."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cases import ASSIGN_CASES, HEAD_CASES, assign_case, head_case
+from helpers import as_maps, assert_same_bits, assert_same_detections, random_boxes
+from library import PATH, Model
+
+import priorbox
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="session")
+def described(compile_library, tmp_path_factory):
+    def build(priors, export=None, suffix=".c"):
+        source = tmp_path_factory.mktemp("described") / f"model{suffix}"
+        priorbox.export_header(priors, source.with_suffix(".h"), name="m", export=export)
+        source.write_text('#include "model.h"\nextern const void *address;\nconst void *address = &m;\n')
+        return ctypes.c_void_p.in_dll(ctypes.CDLL(compile_library(source)), "address")
+
+    return build
+
+
+def random_outputs(priors, export, rng):
+    """What an export of a model with five classes could return."""
+    widths = {"offsets": 4 if export.decoded else 4 * (priors.coder.bins or 1), "objectness": 1, "keypoints": 6}
+    classes = max(5, (priors.coder.background or 0) + 1)
+    tensors = []
+    for columns in export.tensors:
+        parts = []
+        for part, count in columns:
+            shape = len(priors), count or widths.get(part, classes)
+            if part in ("scores", "objectness"):
+                parts.append(rng.normal(-3, 2, shape) if export.activation else rng.random(shape) ** 4)
+            else:
+                parts.append(rng.uniform(9, 200, shape) if export.decoded else rng.normal(0.3, 0.7, shape))
+        rows = np.hstack(parts).astype(np.float32)
+        tensors += as_maps(priors, rows, "nchw") if export.per_level else [rows[None]]
+    return tensors
+
+
+@pytest.mark.parametrize("name", priorbox.presets())
+def test_every_preset(described, name):
+    priors, rng = priorbox.preset(name), np.random.default_rng(0)
+    description = described(priors)
+    assert_same_bits(Model(description).generate(), priors.generate())
+    try:
+        model = Model(description, (224, 352))
+        priors = priors.resize((224, 352))
+    except ValueError as error:
+        assert "export them at this size" in str(error)
+        model = Model(description)
+    assert_same_bits(model.generate(), priors.generate())
+
+    outputs = random_outputs(priors, next(iter(priors.exports.values())), rng)
+    photo = {} if priors.detect_options.get("letterbox", False) is None else {"source_size": (201, 333)}
+    expected = priorbox.Postprocessor(priors)(outputs, **photo)
+    assert len(expected)
+    assert_same_detections(model.detect(outputs, **photo), expected)
+
+    size = (1, 1) if priors.normalized else priors.image_size
+    truth = random_boxes(rng, 9, size), np.full(9, 3)
+    options = {"ignore": random_boxes(rng, 1, size), "valid_size": (priors.image_size[0] - 40, priors.image_size[1])}
+    if priors.coder.assigner:
+        with pytest.raises(ValueError, match="rule that priorbox lacks"):
+            model.encode(*truth, False, **options)
+        return
+    for sparse in False, True:
+        targets = priorbox.encode(priors, *truth, sparse=sparse, **options, **priors.match_options)
+        rows = model.encode(*truth, sparse, **options)
+        for field in rows.keys() & set(targets._fields):
+            np.testing.assert_array_equal(rows[field], getattr(targets, field))
+
+
+@pytest.mark.parametrize("name", [name for name in HEAD_CASES if name != "letterbox"])
+def test_every_reference_head(described, name):
+    priors, outputs, _ = head_case(name)
+    export = "rknn" if "rknn" in name else "raw" if "raw" in priors.exports else None
+    expected = priorbox.Postprocessor(priors, export)(outputs)
+    assert_same_detections(Model(described(priors, export, ".cpp")).detect(outputs), expected)
+
+
+@pytest.mark.parametrize("name", ASSIGN_CASES)
+def test_every_reference_assignment(described, name):
+    priors, options, saved = assign_case(name)
+    model = Model(described(priors.replace(match_options=options)))
+    for boxes, ignore, valid_size, matches in zip(*saved, strict=True):
+        rows = model.encode(boxes, np.ones(len(boxes), np.int64), False, ignore, valid_size)
+        np.testing.assert_array_equal(rows["matches"], matches)
+
+
+@pytest.mark.parametrize("layout", ["nchw", "nhwc", "rows"])
+@pytest.mark.parametrize("kind", ["float16", "int8", "uint8", "int16"])
+def test_strided_and_quantised_maps(described, layout, kind):
+    priors, rng = priorbox.preset("torchvision_retinanet").resize((96, 160)), np.random.default_rng(0)
+    parts = [as_maps(priors, rng.integers(0, 120, (len(priors), k)).astype(kind), layout) for k in (4, 7)]
+    parts = [
+        [m / np.float16(50) - 1 if kind == "float16" else priorbox.Quantized(m, 0.04, 70) for m in p] for p in parts
+    ]
+    export = priorbox.Outputs(["offsets", "scores"], activation="sigmoid")
+    model, outputs = Model(described(priors, export)), parts[0] + parts[1]
+    assert_same_detections(model.detect(outputs), priorbox.Postprocessor(priors, export)(outputs))
+    assert_same_bits(model.decode(outputs), priorbox.decode(priors, parts[0])[0])
+    with pytest.raises(ValueError, match="shape"):
+        model.detect(outputs[::-1])
+
+
+def test_hostile_arguments_give_a_status(compile_library, tmp_path):
+    priorbox.export_header(priorbox.preset("retinaface").resize(48), tmp_path / "model.h")
+    linked = (
+        "-I",
+        tmp_path,
+        "-Wl,--no-as-needed" if sys.platform == "linux" else "-g",
+        PATH,
+        f"-Wl,-rpath,{PATH.parent}",
+    )
+    accepted, refused = counts = ctypes.c_int(), ctypes.c_int()
+    assert ctypes.CDLL(compile_library(HERE / "hostile.c", *linked)).attack(20_000, *map(ctypes.byref, counts)) == 0
+    assert min(accepted.value, refused.value) > 5000
+
+
+@pytest.mark.skipif(sys.platform != "linux" or "ASAN_OPTIONS" in os.environ, reason="reads a plain ELF build")
+def test_it_has_its_own_names_only_and_no_python_and_no_state():
+    def symbols(*arguments):
+        lines = subprocess.check_output(["nm", *arguments], text=True).splitlines()
+        return [line.split()[-2:] for line in lines if len(line.split()) > 1]
+
+    assert {name[:9] for _, name in symbols("-D", "--defined-only", PATH)} == {"priorbox_"}
+    for kind, name in symbols(PATH.with_suffix(".a")):
+        assert "Py" not in name
+        assert kind in "UtrT" or name.startswith("priorbox_unused")
+        assert kind != "T" or name.startswith("priorbox_")
+
+
+def test_a_warm_detect_allocates_nothing(tmp_path):
+    if sys.platform != "linux" or "ASAN_OPTIONS" in os.environ or not shutil.which("pkg-config"):
+        pytest.skip("needs GNU's linker and pkg-config")
+    priorbox.export_header(priorbox.preset("retinaface"), tmp_path / "model.h")
+    folder = {"PKG_CONFIG_PATH": str(PATH.parent / "pkgconfig")}
+    flags = subprocess.check_output(
+        ["pkg-config", "--static", "--cflags", "--libs", "priorbox"], env=os.environ | folder
+    )
+    wraps = "-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc"
+    source = [HERE / "smoke" / "smoke.c", HERE / "count_allocations.c", "-DCOUNT_ALLOCATIONS", "-I", tmp_path]
+    subprocess.run(["cc", *source, "-static", wraps, *flags.decode().split(), "-o", tmp_path / "smoke"], check=True)
+    assert subprocess.check_output([tmp_path / "smoke"], text=True).endswith("allocations when warm: 0\n")
