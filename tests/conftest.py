@@ -18,6 +18,31 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# No machine that runs the checks can be sure to have these.
+EXPECTED_SKIPS = ("this CPU cannot run", "PRIORBOX_TEST_DATA is not set", "free-threaded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="fail a test that skips for want of a tool or a peer")
+
+
+def with_skips_failed(report, config):
+    if report.skipped and config.getoption("--fail-on-skip"):
+        reason = report.longrepr[2]
+        if not any(expected in reason for expected in EXPECTED_SKIPS):
+            report.outcome, report.longrepr = "failed", f"unexpected skip: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return with_skips_failed((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return with_skips_failed((yield), collector.config)
+
 
 @pytest.fixture(params=["python", *VARIANTS])
 def backend(request, monkeypatch):

@@ -14,7 +14,7 @@ COCO = {
     "categories": [{"id": 0, "name": "dog"}, {"id": 9, "name": "caf\N{LATIN SMALL LETTER E WITH ACUTE}"}],
     "annotations": [
         {"image_id": 0, "category_id": 0, "bbox": [10, 20, 40, 60], "segmentation": {}},
-        {"image_id": 0, "category_id": "9", "bbox": [100, 0, "100", 50], "iscrowd": "0"},
+        {"image_id": "0", "category_id": "9", "bbox": [100, 0, "100", 50], "iscrowd": "0"},
         {"image_id": 0, "category_id": 9, "bbox": [0, 0, 9, 9], "iscrowd": 1.0},
         {"image_id": 0, "category_id": 9, "bbox": [5, 5, -2, 9], "iscrowd": None},
     ],

@@ -9,7 +9,9 @@ import re
 import shlex
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import priorbox
@@ -19,6 +21,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
+def stand_ins():
+    """The examples' `session` is a YOLOv8 that sees one dog in their `photo`."""
+    output = np.zeros((1, 84, 8400), np.float32)
+    output[0, :4], output[0, 4 + 16, 5000] = [[320], [320], [200], [100]], 0.9
+    return {"session": SimpleNamespace(run=lambda names, feed: [output]), "feed": {}, "photo": np.zeros((720, 1280, 3))}
+
+
 def blocks(page):
     return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
@@ -26,7 +35,7 @@ def blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "data", tmp_path / "data"))
-    names = {}
+    names = stand_ins()
     for language, text in blocks(page):
         if language == "console":
             for command, expected in re.findall(r"^\$ priorbox (.*)\n((?:[^$].*\n|\n)*)", text, re.M):
@@ -53,3 +62,9 @@ def test_the_table_of_presets_is_current():
     )
     made = {name: priorbox.preset(name) for name in priorbox.presets()}
     assert rows == [(name, *map(str, priors.image_size), f"{len(priors):,}") for name, priors in made.items()]
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: priorbox\.(\w+)", (ROOT / "docs" / "reference.md").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(priorbox.__all__)
+    assert all(getattr(priorbox, name) is not None for name in listed)

@@ -76,3 +76,12 @@ def test_other_arrays_are_refused(content, cli, tmp_path):
     np.save(tmp_path / "odd.npy", content)
     status, _, errors = cli("identify", tmp_path / "odd.npy")
     assert (status, "odd.npy" in errors) == (2, True)
+
+
+def test_anchors_as_tflite_stores_them():
+    found = priorbox.identify(priorbox.preset("tfod_ssd_mobilenet").generate(format="cycxhw"))
+    assert (found.exact, found.preset, found.priors.format) == (True, "tfod_ssd_mobilenet", "cycxhw")
+
+
+def test_a_count_that_two_families_share(cli):
+    assert {"retinaface", "scrfd"} <= set(cli("identify", "--count", "16800")[1].split())

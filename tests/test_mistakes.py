@@ -9,6 +9,8 @@ from cases import cases_in
 import priorbox
 from priorbox import Quantized, detect, encode, preset
 
+PADDLE = {"feature_maps": [19], "layers": [{"min_sizes": [60]}]}
+
 
 def advised(call, pattern):
     """The part of the error's message that the pattern's group picks."""
@@ -55,7 +57,11 @@ def test_options_that_are_refilled_are_read_again():
 
 @pytest.mark.parametrize(
     ("priors", "columns"),
-    [(preset("mmdet_ssd300_coco"), 1204), (preset("mmdet_ssd300_coco"), 4), (preset("mmdet_ssd300_voc"), 81)],
+    [
+        (preset("mmdet_ssd300_coco"), 1204),
+        (preset("mmdet_ssd300_coco"), 4),
+        (priorbox.frameworks.paddle(300, **PADDLE), 81),
+    ],
 )
 def test_a_background_that_moves_with_the_classes(priors, columns):
     head = empty_head(priors, columns, -1)

@@ -133,6 +133,26 @@ def test_tensorflow_pyramid(load):
     assert len(load("config", *changes, image_size=640)) == 51150
 
 
+def test_numbers_are_read_as_protobuf_reads_them(load):
+    assert load("config", "height: 300, width: 300", "height: 0454, width: 0x12C") == load("config")
+
+
+def test_anchors_of_dynamic_shapes_are_half_a_stride_in(load):
+    changes = "ssd_anchor", "multiscale_anchor", "mobilenet_v2", "resnet50_v1_fpn_keras"
+    resizer = "fixed_shape_resizer { height: 300, width: 300 }", "keep_aspect_ratio_resizer { }"
+    priors = load("config", *changes, *resizer, image_size=(300, 500))
+    centres = priors.generate(format="cxcywh", normalized=False)[[part.start for part in priors.slices], :2]
+    assert centres.tolist() == [[half, half] for half in (4, 8, 16, 32, 64)]
+
+
+@pytest.mark.parametrize("given", ["allow_classes: [1, 2, 3, 4]", "ignore_classes: [0, 5]"])
+def test_mediapipes_classes_are_honoured(load, given):
+    priors = load("pbtxt", "num_boxes: 896", f"num_boxes: 896 num_classes: 6 {given} min_score_thresh: 0.5")
+    scores = np.zeros((896, 6), np.float32)
+    scores[np.arange(6) * 100, np.arange(6)] = 0.9
+    assert priorbox.Postprocessor(priors, nms=None)([np.zeros((896, 4)), scores]).labels.tolist() == [1, 2, 3, 4]
+
+
 def test_mediapipe_graph(load):
     assert load("pbtxt") == priorbox.preset("mediapipe_blazeface_short")
     assert load("pbtxt", image_size=192) == priorbox.preset("mediapipe_palm")
@@ -167,6 +187,8 @@ def test_unknown_grids_are_asked_for(kind, old, new, load):
     ("kind", "old", "new", "words"),
     [
         ("prototxt", "min_size: 20", "min_size: -20", r"line 19.*min_size"),
+        ("prototxt", "CENTER_SIZE }", "CENTER_SIZE share_location: false }", "share_location"),
+        ("pbtxt", "num_boxes: 896", "num_boxes: 896 flip_vertically: true", "flip_vertically"),
         ("prototxt", "min_size: 20", "min_size: 2,5", "line 19"),
         ("prototxt", "min_size: 20", "min_size 20", "line 19"),
         ("prototxt", "min_size: 20", "min_size: 20 density: 2", "line 19 has an unknown key 'density'"),

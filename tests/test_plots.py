@@ -69,3 +69,12 @@ def test_a_missing_extra_is_named(cli, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     status, _, errors = cli("plot", "ssd300", "-o", tmp_path / "a.png")
     assert (status, "priorbox[plot]" in errors) == (2, True)
+
+
+def test_photos_are_read_as_a_viewer_shows_them(tmp_path):
+    stored, exif = np.arange(6, dtype=np.uint8).reshape(2, 3) * 40, Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(stored).save(tmp_path / "turned.tif", exif=exif)
+    Image.fromarray(stored.astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    np.testing.assert_array_equal(priorbox.read_photo(tmp_path / "turned.tif")[..., 0], np.rot90(stored, -1))
+    np.testing.assert_array_equal(priorbox.read_photo(tmp_path / "deep.png")[..., 0], stored)

@@ -4,13 +4,27 @@ on:
   push:
     tags: ["v*"]
   pull_request:
-    paths: [pyproject.toml, setup.py, .github/workflows/wheels.yml, "src/priorbox/_kernels/**"]
+    paths:
+      - pyproject.toml
+      - setup.py
+      - MANIFEST.in
+      - .github/workflows/wheels.yml
+      - src/priorbox/*.pyx
+      - src/priorbox/_variants.py
+      - src/priorbox/_bindings/**
+      - src/priorbox/_kernels/**
+      - src/priorbox/_library/**
+      - src/priorbox/include/**
   workflow_dispatch:
 
 permissions:
   contents: read
 
 jobs:
+  test:
+    if: github.ref_type == 'tag'
+    uses: ./.github/workflows/test.yml
+
   wheels:
     strategy:
       fail-fast: false
@@ -27,7 +41,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install cibuildwheel==4.4.0
       - run: python -m cibuildwheel --output-dir dist
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-${{ matrix.os }}
           path: dist/*.whl
@@ -42,20 +56,20 @@ jobs:
       - name: The tag names this version
         if: github.ref_type == 'tag'
         run: test -f "dist/priorbox-${GITHUB_REF_NAME#v}.tar.gz"
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v7
         with:
           name: dist-source
           path: dist/*.tar.gz
 
   publish:
     if: github.event_name == 'push' && github.ref_type == 'tag'
-    needs: [wheels, sdist]
+    needs: [test, wheels, sdist]
     runs-on: ubuntu-latest
     environment: pypi
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v8
         with:
           pattern: dist-*
           merge-multiple: true

@@ -4,6 +4,7 @@ import sys
 import sysconfig
 
 import pytest
+from library import PATH
 
 import priorbox
 
@@ -16,12 +17,13 @@ def compile_library(tmp_path_factory):
     if sys.platform == "win32" or not shutil.which("cc") or not shutil.which("c++"):
         pytest.skip("needs cc and c++")
 
-    def build(source, *flags, strict=True):
+    def build(source, *flags, strict=True, linked=False):
         library = tmp_path_factory.mktemp("built") / f"{source.stem}.so"
         compiler = ["cc", "-std=c99"] if source.suffix == ".c" else ["c++", "-std=c++17"]
         flags += ("-I", priorbox.get_include(), "-isystem", sysconfig.get_path("include"), "-shared", "-fPIC")
         flags += ("-undefined", "dynamic_lookup") if sys.platform == "darwin" else ()
-        subprocess.run([*compiler, *STRICT * strict, *flags, source, "-o", library], check=True)
+        linking = [PATH, f"-Wl,-rpath,{PATH.parent}"] * linked
+        subprocess.run([*compiler, *STRICT * strict, *flags, source, *linking, "-o", library], check=True)
         return library
 
     return build

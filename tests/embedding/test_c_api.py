@@ -66,9 +66,9 @@ def test_the_include_dir(cli):
     assert sorted(os.listdir(priorbox.get_include())) == ["priorbox", "priorbox.h", "priorbox.hpp", "priorbox_capi.pxd"]
 
 
-def example(language):
+def example(language, which=1):
     page = (Path(__file__).parents[2] / "docs" / "embedding.md").read_text("utf-8")
-    return page.split(f"```{language}\n")[1].split("```")[0]
+    return page.split(f"```{language}\n")[which].split("```")[0]
 
 
 def test_the_cython_example_of_the_docs(compile_library, tmp_path, monkeypatch):
@@ -85,9 +85,21 @@ def test_the_cython_example_of_the_docs(compile_library, tmp_path, monkeypatch):
 
 def test_the_cpp_example_of_the_docs(compile_library, tmp_path):
     entry = 'extern "C" int count(PyObject *p, float *o, float *l) { return faces(priorbox::Priors(p), o, l).size(); }'
-    (tmp_path / "caller.cpp").write_text(example("cpp") + entry)
+    (tmp_path / "caller.cpp").write_text(example("cpp", 2) + entry)
     priors, rng = priorbox.preset("retinaface"), np.random.default_rng(0)
     head = [rng.normal(0, 1, (len(priors), k)).astype(np.float32) for k in (4, 2)]
     count = ctypes.PyDLL(compile_library(tmp_path / "caller.cpp")).count
     expected = priorbox.detect(priors, *head, activation="softmax", source_size=(1080, 1920))
     assert count(ctypes.py_object(priors), *(array.ctypes for array in head)) == len(expected) > 256
+
+
+def test_the_librarys_example_of_the_docs(compile_library, tmp_path):
+    priors = priorbox.preset("faceboxes").resize((480, 640))
+    priorbox.export_header(priorbox.preset("faceboxes"), tmp_path / "model.h")
+    tensors = f"priorbox::tensor(o, {{{len(priors)}, 4}}), priorbox::tensor(s, {{{len(priors)}, 2}})"
+    entry = f'extern "C" float best(float *o, float *s) {{ return best_score(model, {{{tensors}}}); }}'
+    (tmp_path / "caller.cpp").write_text(f'#include "model.h"\n{example("cpp")}{entry}')
+    head = [np.random.default_rng(0).random((len(priors), k), np.float32) for k in (4, 2)]
+    best = ctypes.CDLL(compile_library(tmp_path / "caller.cpp", linked=True)).best
+    best.restype = ctypes.c_float
+    assert best(*(array.ctypes for array in head)) == head[1][:, 1].max()

@@ -115,15 +115,13 @@ def test_strided_and_quantised_maps(described, layout, kind):
 
 def test_hostile_arguments_give_a_status(compile_library, tmp_path):
     priorbox.export_header(priorbox.preset("retinaface").resize(48), tmp_path / "model.h")
-    linked = (
-        "-I",
-        tmp_path,
-        "-Wl,--no-as-needed" if sys.platform == "linux" else "-g",
-        PATH,
-        f"-Wl,-rpath,{PATH.parent}",
-    )
     accepted, refused = counts = ctypes.c_int(), ctypes.c_int()
-    assert ctypes.CDLL(compile_library(HERE / "hostile.c", *linked)).attack(20_000, *map(ctypes.byref, counts)) == 0
+    assert (
+        ctypes.CDLL(compile_library(HERE / "hostile.c", "-I", tmp_path, linked=True)).attack(
+            20_000, *map(ctypes.byref, counts)
+        )
+        == 0
+    )
     assert min(accepted.value, refused.value) > 5000
 
 

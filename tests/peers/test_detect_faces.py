@@ -42,16 +42,25 @@ def test_yunet_equals_opencvs_own_detector(reference, monkeypatch):
         np.testing.assert_allclose(ours.keypoints.reshape(-1, 10), theirs[:, 4:14], atol=0.01)
 
 
-@pytest.mark.skipif("ONNXRUNTIME_PREFIX" not in os.environ, reason="ONNXRUNTIME_PREFIX is not set")
-def test_the_cpp_service_equals_python_and_links_none(reference, cli, tmp_path, monkeypatch):
-    assert cli("export", "yunet", "-o", tmp_path / "face.h", "--name", "face")[0] == 0
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    if "ONNXRUNTIME_PREFIX" not in os.environ:
+        pytest.skip("ONNXRUNTIME_PREFIX is not set")
+    folder = tmp_path_factory.mktemp("face_service")
+    priorbox.export_header(priorbox.preset("yunet"), folder / "face.h", name="face")
     folders = f"-Dpriorbox_DIR={priorbox.get_cmake_dir()}", f"-DCMAKE_PREFIX_PATH={os.environ['ONNXRUNTIME_PREFIX']}"
-    subprocess.run(["cmake", "-S", EXAMPLES / "face_service", "-B", tmp_path, *folders], check=True)
-    subprocess.run(["cmake", "--build", tmp_path], check=True)
-    program, model = tmp_path / "find_faces", reference / "models" / "yunet_n_dynamic.onnx"
+    subprocess.run(["cmake", "-S", EXAMPLES / "face_service", "-B", folder, *folders], check=True)
+    subprocess.run(["cmake", "--build", folder], check=True)
+    return folder / "find_faces"
+
+
+def test_the_cpp_service_links_no_python(program):
     assert not re.search(r"libpython", subprocess.check_output(["ldd", program], text=True))
     assert not re.search(r" _?Py", subprocess.check_output(["nm", program], text=True))
 
+
+def test_the_cpp_service_equals_python(reference, program, tmp_path, monkeypatch):
+    model = reference / "models" / "yunet_n_dynamic.onnx"
     monkeypatch.syspath_prepend(EXAMPLES)
     from detect_faces import find_faces
 

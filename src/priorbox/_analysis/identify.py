@@ -70,12 +70,12 @@ def _grids(priors: PriorBox, centred: Doubles, tolerance: float) -> list[tuple[i
     """The grids that the array has, if it is laid out like these priors."""
     grids, start = [], 0
     for layer in priors.layers:
-        cells = centred[start :: len(layer.widths) if layer.order == "cell" else 1]
+        cells = centred[start :: len(layer.shape_table) if layer.order == "cell" else 1]
         if not len(cells):
             return None
         columns = _run(cells[:4096], tolerance, 0)
         grids.append((_run(cells[::columns][:4096], tolerance, 1), columns))
-        start += grids[-1][0] * columns * len(layer.widths)
+        start += grids[-1][0] * columns * len(layer.shape_table)
     return grids if start == len(centred) else None
 
 
@@ -121,7 +121,7 @@ def _at_best_size(priors: PriorBox, dump: _Dump, centred: Doubles) -> PriorBox |
 
 def _candidates(dump: _Dump) -> Iterator[tuple[tuple[int, ...], str, PriorBox]]:
     """Presets with the array's count, each with how far it is from the preset as published."""
-    centred = {format: to_cxcywh(dump.boxes.astype(np.float64), format) for format in FORMATS}
+    centred = {format: to_cxcywh(dump.boxes, format) for format in FORMATS}
     for name in presets():
         own = preset(name)
         for format in FORMATS:
@@ -157,7 +157,7 @@ def _explain(dump: _Dump, priors: PriorBox) -> tuple[tuple[float, int], list[str
             explanations.append([*changes, "order: the same boxes in another order"])
     if explanations:
         return (0, min(map(len, explanations))), min(explanations, key=len)
-    theirs, ours = (to_cxcywh(boxes.astype(np.float64), priors.format) for boxes in (dump.boxes, priors.generate()))
+    theirs, ours = (to_cxcywh(boxes, priors.format) for boxes in (dump.boxes, priors.generate()))
     gaps = abs(theirs - ours) * np.tile(np.divide(priors.image_size, extent_of(priors))[::-1], 2)
     parts = {"centres": gaps[:, :2].max(), "sizes": gaps[:, 2:].max()}
     words = [

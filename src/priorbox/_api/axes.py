@@ -85,7 +85,7 @@ def _place_level(priors: PriorBox, k: int, form: str, export: Outputs, shape: Sh
     layer, (rows, columns) = priors.layers[k], priors.feature_maps[k]
     form = form.replace("R", _rows_of(export.order or layer.order))
     form = form.replace("ak", "ka") if export.channels == "column" else form
-    known = {"h": rows, "w": columns, "a": len(layer.widths)}
+    known = {"h": rows, "w": columns, "a": len(layer.shape_table)}
     return _place(form, known, _rows_of(layer.order), shape, array, priors.slices[k].start)
 
 

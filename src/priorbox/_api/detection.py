@@ -1,6 +1,7 @@
 """From a model's raw outputs to boxes."""
 
 from collections.abc import Callable, Sequence
+from itertools import starmap
 from typing import Any, Unpack, overload
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._table import ACTIVATIONS, Doubles, Floats, Refused
 from .arrays import FLOAT32, to_host
 from .axes import Images
 from .detections import Detections
-from .head import Head, named_parts
+from .head import Head, named_parts, remember
 from .layer import Size
 from .options import Detecting, DetectOptions, column_thresholds, detecting
 from .outputs import Axes
@@ -68,7 +69,9 @@ def decode(
         key, arrays = ("decode", offsets.shape), [offsets]
         head = cache_of(priors).get(key)
     if head is None:
-        head, arrays, on_device = named_parts(priors, layout, "any", key, offsets=offsets, keypoints=keypoints)
+        head, arrays, on_device = named_parts(priors, layout, "any", offsets=offsets, keypoints=keypoints)
+        if key:
+            remember(priors, key, head, arrays, [offsets])
         arrays = list(map(_on_host, arrays)) if on_device else arrays
     boxes = np.empty((head.layout.images, len(priors), 4), FLOAT32)
     count = head.layout.columns("keypoints") // (2 + priors.coder.visibility) if keypoints is not None else 0
@@ -144,20 +147,28 @@ def run(
         image, prior = divmod(refused.args[1], len(priors))
         problem = explain(refused.args[0], head.layout, arrays, image, prior, _place(prior, image, head))
         raise ValueError(advise(problem)) from None
-    return [Detections(*fields) for fields in found]
+    return list(starmap(Detections, found))
 
 
 def _parts(
     priors: PriorBox, images: Images, offsets: Any, scores: Any, objectness: Any, keypoints: Any, layout: Any
 ) -> tuple[Head, list[Any], bool]:
-    key, two_arrays = None, objectness is keypoints is layout is None and type(offsets) is type(scores) is ndarray
-    if two_arrays and offsets.dtype is scores.dtype is FLOAT32:  # The commonest call is known by its two shapes.
-        key = images, offsets.shape, scores.shape
-        if head := cache_of(priors).get(key):
-            return head, [offsets, scores], False
-    return named_parts(
-        priors, layout, images, key, offsets=offsets, scores=scores, objectness=objectness, keypoints=keypoints
+    key: object = None
+    if objectness is keypoints is layout is None:  # The commonest calls are known by their shapes alone.
+        if type(offsets) is type(scores) is ndarray and offsets.dtype is scores.dtype is FLOAT32:
+            given, key = [offsets, scores], (images, offsets.shape, scores.shape)
+        elif type(offsets) is type(scores) is list:
+            given = offsets + scores
+            shapes = [level.shape for level in given if type(level) is ndarray and level.dtype is FLOAT32]
+            key = (images, len(offsets), *shapes) if len(shapes) == len(given) else None
+        if key and (head := cache_of(priors).get(key)):
+            return head, given, False
+    parts = named_parts(
+        priors, layout, images, offsets=offsets, scores=scores, objectness=objectness, keypoints=keypoints
     )
+    if key:
+        remember(priors, key, *parts[:2], given)
+    return parts
 
 
 def detect(

@@ -143,13 +143,8 @@ def _work_out(
     return head_of(priors, export, lay_out(priors, export, tensors), tensors[0][2].has_image_axis)
 
 
-def named_parts(
-    priors: PriorBox, layout: Any, images: Images, shortcut: object, **parts: Any
-) -> tuple[Head, list[Any], bool]:
-    """The head of parts that are given by name, its arrays, and whether any of them is on a device.
-
-    If the arrays are the parts themselves, the head is also remembered under any `shortcut`.
-    """
+def named_parts(priors: PriorBox, layout: Any, images: Images, **parts: Any) -> tuple[Head, list[Any], bool]:
+    """The head of parts that are given by name, its arrays, and whether any of them is on a device."""
     outputs: list[Any]
     cache, groups, arrays, rank = cache_of(priors), [], [], None
     for name, value in parts.items():
@@ -171,10 +166,11 @@ def named_parts(
             head = _work_out(priors, key[0], layout, images)
         if len(cache) < MOST_REMEMBERED:
             cache[key] = head
-    if (
-        shortcut
-        and len(cache) < MOST_REMEMBERED
-        and all(array is parts[group[0]] for array, group in zip(arrays, groups, strict=True))
-    ):
-        cache[shortcut] = head
     return head, arrays, OnDevice in map(type, arrays)
+
+
+def remember(priors: PriorBox, key: object, head: Head, arrays: list[Any], given: list[Any]) -> None:
+    """If a head reads the very arrays that were given, their shapes alone can find it again."""
+    cache = cache_of(priors)
+    if len(cache) < MOST_REMEMBERED and list(map(id, arrays)) == list(map(id, given)):
+        cache[key] = head

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 from typing import TYPE_CHECKING, Literal, get_args
 
@@ -78,21 +79,19 @@ class Layer:
         if feature_map is not None and (stride is not None or any(margin)):
             raise ValueError("give a Layer either feature_map, or stride and margin, not both")
         shapes = _shape_table(widths=widths, heights=heights, offset_x=offset_x, offset_y=offset_y)
-        columns = [tuple(column) for column in shapes.T.tolist()]
         vars(self).update(
-            widths=columns[0],
-            heights=columns[1],
             feature_map=None if feature_map is None else checks.size("feature_map", feature_map),
             stride=None if stride is None else checks.lengths("stride", stride),
             margin=margin,
             step=checks.choice("step", step, _STEPS) if isinstance(step, str) else checks.lengths("step", step),
-            offset_x=columns[2] if checks.is_list(offset_x) else columns[2][0],
-            offset_y=columns[3] if checks.is_list(offset_y) else columns[3][0],
             units=checks.choice("units", units, UNITS),
             clip=checks.choice("clip", clip, CLIPS),
             order=checks.choice("order", order, _ORDERS),
             _shapes=shapes,
         )
+        for k, (name, given) in enumerate(zip(_COLUMNS, (widths, heights, offset_x, offset_y), strict=True)):
+            if not checks.is_list(given):
+                vars(self)[name] = shapes.item(0, k)
 
     @property
     def shape_table(self) -> Doubles:
@@ -130,6 +129,17 @@ class Layer:
         return image_size if self.units == "image" else self.pixel_step(image_size)
 
 
+def _as_tuple(k: int) -> "cached_property[tuple[float, ...]]":
+    column = cached_property(lambda layer: tuple(layer.shape_table[:, k].tolist()))
+    column.__set_name__(Layer, _COLUMNS[k])
+    return column
+
+
+# These fields are made on first use. For stored priors, they would take four times the memory of the table.
+_COLUMNS = "widths", "heights", "offset_x", "offset_y"
+for _k, _name in enumerate(_COLUMNS):
+    setattr(Layer, _name, _as_tuple(_k))
+
 _STEPS, _ORDERS = get_args(StepRule), get_args(Order)
 _LOWEST = np.array([SMALLEST, SMALLEST, -LARGEST, -LARGEST])
 
@@ -143,9 +153,10 @@ def _shape_table(**columns: ArrayLike) -> Doubles:
         if values.shape != (len(table),) and (values.ndim or name == "heights"):
             raise ValueError(f"{name} must have {len(table)} entries like widths, got shape {values.shape}")
         table[:, k] = values
-    valid = (table >= _LOWEST) & (table <= LARGEST)
-    if not valid.all():
-        shape, k = np.argwhere(~valid)[0]
+    if not (
+        table.max() <= LARGEST and table.min() >= -LARGEST and min(table[:, 0].min(), table[:, 1].min()) >= SMALLEST
+    ):
+        shape, k = np.argwhere(~((table >= _LOWEST) & (table <= LARGEST)))[0]
         checks.number(f"{list(given)[k]}[{shape}]", float(table[shape, k]), _LOWEST[k])
     table.flags.writeable = False
     return table

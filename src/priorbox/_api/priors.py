@@ -83,7 +83,7 @@ class PriorBox:
             if rows < 1 or columns < 1 or (layer.step == "floor" and (rows > size[0] or columns > size[1])):
                 raise ValueError(f"image_size {size} is too small for layer {len(grids)}")
             grids.append((rows, columns))
-            count += rows * columns * len(layer.widths)
+            count += rows * columns * len(layer.shape_table)
         if count > MAX_PRIORS:
             raise ValueError(
                 f"image_size {size} and feature_maps {checks.shown(grids)} make {count:,} priors, "
@@ -150,7 +150,7 @@ class PriorBox:
     @property
     def per_cell(self) -> list[int]:
         """The number of priors in one cell of each layer."""
-        return [len(layer.widths) for layer in self._layers]
+        return [len(layer.shape_table) for layer in self._layers]
 
     @property
     def slices(self) -> list[slice]:
@@ -177,7 +177,7 @@ class PriorBox:
         k = sum(start <= index for start in starts) - 1
         (rows, columns), layer = self._grids[k], self._layers[k]
         if layer.order == "cell":
-            cell, shape = divmod(index - starts[k], len(layer.widths))
+            cell, shape = divmod(index - starts[k], len(layer.shape_table))
         else:
             shape, cell = divmod(index - starts[k], rows * columns)
         return Location(k, cell // columns, cell % columns, shape)
@@ -193,6 +193,8 @@ class PriorBox:
         generator = self._generator
         if generator is None or format is not None or normalized is not None:
             generator = self._generator_for(format, normalized)
+        if out is not None and generator.generate_if_ready(out):
+            return out  # type: ignore[no-any-return]
         boxes = np.empty(self._shape, FLOAT32) if out is None else output("out", out, self._shape, FLOAT32)
         generator.generate(boxes)
         return boxes

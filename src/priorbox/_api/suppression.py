@@ -19,11 +19,17 @@ def nms(
 ) -> Longs:
     """The indices of the boxes that greedy non-maximum suppression keeps, best first, as int64.
 
-    boxes, scores: (M, 4) xyxy and (M,), both read as float32. Equal scores go to the lower index.
-    iou_threshold: a box is dropped if its IoU with a kept one is strictly above this.
-    labels: (M,) whole numbers. Only boxes with the same label suppress each other.
-    plus_one: widths and heights count both end pixels, as x2 - x1 + 1.
+    Args:
+        boxes: (M, 4) xyxy, read as float32.
+        scores: (M,), read as float32. Equal scores go to the lower index.
+        iou_threshold: a box is dropped if its IoU with a kept one is strictly above this.
+        labels: (M,) whole numbers. Only boxes with the same label suppress each other.
+        plus_one: widths and heights count both end pixels, as x2 - x1 + 1.
     """
+    if labels is None is max_detections and plus_one is False:
+        kept = _backend.kernels.nms_if_ready(boxes, scores, iou_threshold)
+        if kept is not None:
+            return kept
     rows, values = arrays.corners("boxes", boxes), arrays.floats("scores", scores)
     count = len(rows)
     if values.shape != (count,):

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._table import Flags, Floats, Ints, Longs
 
-_NO_KEYPOINTS = np.empty(0, np.float32)
+NO_KEYPOINTS = np.empty(0, np.float32)
 
 
 class _Arrays(tuple[Any, ...]):
@@ -37,7 +37,7 @@ class Targets(_Arrays):
     def __new__(cls, offsets: Any, labels: Any, matches: Any, keypoints: Any = None, keypoint_mask: Any = None) -> Self:
         if keypoint_mask is not None:
             return tuple.__new__(cls, (offsets, labels, matches, keypoints, keypoint_mask))
-        return tuple.__new__(cls, (offsets, labels, matches, _NO_KEYPOINTS if keypoints is None else keypoints))
+        return tuple.__new__(cls, (offsets, labels, matches, NO_KEYPOINTS if keypoints is None else keypoints))
 
     @property
     def offsets(self) -> Floats:

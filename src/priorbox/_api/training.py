@@ -12,8 +12,8 @@ from . import arrays, checks, truth
 from .arrays import BOOL, FLOAT32, INT32, INT64
 from .options import MatchOptions, matching
 from .photo import Letterbox
-from .priors import PriorBox, cache_of, plan_of
-from .targets import SparseTargets, Targets
+from .priors import PriorBox, cache_of, plan_of, require_priors
+from .targets import NO_KEYPOINTS, SparseTargets, Targets
 
 if TYPE_CHECKING:
     from .._fallback import Planned
@@ -38,25 +38,28 @@ class ImageOptions(MatchOptions, total=False):
 
 
 _PER_IMAGE = ImageOptions.__annotations__.keys() - MatchOptions.__annotations__.keys()
+_DEFAULTS = matching()
+_PLAN_KEYS = {normalized: f"training {normalized}" for normalized in (None, False, True)}
+_new = tuple.__new__  # A named tuple's own constructor takes as long as matching a box.
 
 
 def _training_plan(priors: PriorBox, normalized: bool | None) -> "Planned":
-    plan = cache_of(priors).get(("training", normalized))
-    if plan is None:
-        coder = priors.coder
-        if coder.assigner or coder.form != "center" or coder.gain or coder.squared:
-            rule = coder.assigner or "a rule for offsets that are distances or pass through a sigmoid"
-            raise ValueError(f"this head is trained by {rule}, which priorbox lacks; it can only detect with it")
-        plan = cache_of(priors)["training", normalized] = plan_of(priors, normalized)
-    return plan
+    coder = require_priors(priors).coder
+    if coder.assigner or coder.form != "center" or coder.gain or coder.squared:
+        rule = coder.assigner or "a rule for offsets that are distances or pass through a sigmoid"
+        raise ValueError(f"this head is trained by {rule}, which priorbox lacks; it can only detect with it")
+    return plan_of(priors, normalized)
 
 
 def _prepare(
     priors: PriorBox, boxes: Floats, labels: Longs | None, points: Floats | None, starts: Longs | None, options: Any
-) -> tuple["Planned", Truth, MatchRule]:
-    if _PER_IMAGE.isdisjoint(options):
-        rule, normalized = matching(**options)
-        return _training_plan(priors, normalized), Truth(boxes, labels, points, starts, None, None, None), rule
+) -> tuple["Planned", tuple[Any, ...], MatchRule]:
+    """The second result has the fields of a `Truth`."""
+    if not options or _PER_IMAGE.isdisjoint(options):
+        rule, normalized = matching(**options) if options else _DEFAULTS
+        cache, key = cache_of(priors), _PLAN_KEYS[normalized]
+        plan = cache.get(key) or cache.setdefault(key, _training_plan(priors, normalized))
+        return plan, (boxes, labels, points, starts, None, None, None), rule
     ignore, letterbox = options.pop("ignore", None), options.pop("letterbox", False)
     source_size, valid_size, border = (
         options.pop(name, None) for name in ("source_size", "valid_size", "allowed_border")
@@ -73,7 +76,7 @@ def _prepare(
             _require_per_image("ignore", ignore, images)
         regions = truth.region_rows([ignore], "ignore") if starts is None else truth.region_rows(ignore, "ignore[{}]")
     frames = truth.frame_rows(priors, images, source_size, letterbox, valid_size, border)
-    return plan, Truth(boxes, labels, points, starts, *regions, frames), rule
+    return plan, (boxes, labels, points, starts, *regions, frames), rule
 
 
 def _require_per_image(name: str, given: Any, images: int | None) -> None:
@@ -87,7 +90,7 @@ def _buffers(out: Any, rows: tuple[int, ...], point_shape: tuple[int, ...] | Non
     if out is None:
         plain = empty((*rows, 4), FLOAT32), empty(rows, INT64), empty(rows, INT32)
         if point_shape is None:
-            return Targets(*plain)
+            return _new(Targets, (*plain, NO_KEYPOINTS))
         return Targets(*plain, empty(rows + point_shape, FLOAT32), empty((*rows, points), BOOL))
     if not isinstance(out, (tuple, list)) or len(out) not in (3, 4, 5) or isinstance(out, SparseTargets):
         raise TypeError("out must be the Targets of an earlier call, or buffers in the same order")
@@ -98,7 +101,7 @@ def _buffers(out: Any, rows: tuple[int, ...], point_shape: tuple[int, ...] | Non
         arrays.aligned_output("out.matches", matches, rows, INT32),
     )
     if point_shape is None:
-        return Targets(*plain)
+        return _new(Targets, (*plain, NO_KEYPOINTS))
     keypoints, shape = arrays.aligned_output("out.keypoints", keypoints, rows + point_shape, FLOAT32), (*rows, points)
     mask = empty(shape, BOOL) if mask is None else arrays.aligned_output("out.keypoint_mask", mask, shape, BOOL)
     return Targets(*plain, keypoints, mask)
@@ -129,14 +132,16 @@ def _encode(
             indices, offsets, labels, matches, ignored, keypoints, mask = _backend.kernels.encode_sparse(
                 plan, given, rule
             )
-            keypoints = None if keypoints is None else keypoints.reshape(len(keypoints), *point_shape or ())
+            if keypoints is None:
+                return _new(SparseTargets, (indices, offsets, labels, matches, ignored))
+            keypoints = keypoints.reshape(len(keypoints), *point_shape or ())
             return SparseTargets(indices, offsets, labels, matches, ignored, keypoints, mask)
-        rows = (len(priors),) if starts is None else (len(starts) - 1, len(priors))
+        rows = (plan.count,) if starts is None else (len(starts) - 1, plan.count)
         targets = _buffers(out, rows, point_shape, count)
         keypoints, mask = targets[3:] if count else (None, None)
         _backend.kernels.encode(plan, given, rule, targets[0], targets[1], targets[2], keypoints, mask)
     except Refused as refused:
-        raise truth.explain(refused, given, priors) from None
+        raise truth.explain(refused, Truth(*given), priors) from None
     return targets
 
 
@@ -149,11 +154,11 @@ def match(priors: PriorBox, boxes: ArrayLike, *, out: Any = None, **options: Unp
         **options: those of `ImageOptions`.
     """
     plan, given, rule = _prepare(priors, arrays.corners("boxes", boxes), None, None, None, options)
-    matches = empty(len(priors), INT32) if out is None else arrays.aligned_output("out", out, (len(priors),), INT32)
+    matches = empty(plan.count, INT32) if out is None else arrays.aligned_output("out", out, (plan.count,), INT32)
     try:
         _backend.kernels.encode(plan, given, rule, None, None, matches, None, None)
     except Refused as refused:
-        raise truth.explain(refused, given, priors) from None
+        raise truth.explain(refused, Truth(*given), priors) from None
     return matches
 
 
@@ -188,9 +193,11 @@ def encode(
         out: an earlier call's result, or buffers in the same order, to fill again.
         **options: those of `ImageOptions`.
     """
+    if labels is None:
+        raise TypeError("labels must hold one whole number per box, got None; match() needs no labels")
     rows = arrays.corners("boxes", boxes)
     points = None if keypoints is None else truth.point_rows("keypoints", keypoints, len(rows))
-    return _encode(priors, rows, truth.label_rows("labels", labels, len(rows)), points, None, sparse, out, options)
+    return _encode(priors, rows, arrays.integers("labels", labels, len(rows)), points, None, sparse, out, options)
 
 
 Many = Sequence[ArrayLike]
@@ -220,7 +227,7 @@ def encode_batch(
     _require_per_image("boxes", boxes, None)
     _require_per_image("labels", labels, len(boxes))
     parts = [arrays.corners(f"boxes[{i}]", given) for i, given in enumerate(boxes)]
-    all_labels = truth.joined([truth.label_rows(f"labels[{i}]", labels[i], len(p)) for i, p in enumerate(parts)], INT64)
+    all_labels = truth.joined([arrays.integers(f"labels[{i}]", labels[i], len(p)) for i, p in enumerate(parts)], INT64)
     points = None
     if keypoints is not None:
         _require_per_image("keypoints", keypoints, len(boxes))

@@ -17,12 +17,6 @@ from .priors import PriorBox
 _NO_REGIONS = np.empty((0, 4), FLOAT32)
 
 
-def label_rows(name: str, labels: Any, count: int) -> Longs:
-    if labels is None:
-        raise TypeError("labels must hold one whole number per box, got None; match() needs no labels")
-    return arrays.integers(name, labels, count)
-
-
 def point_rows(name: str, keypoints: Any, count: int) -> Floats:
     """(count, K, 2), (count, K, 3) or (count, 2K). An image without boxes may have a bare []."""
     points = arrays.floats(name, keypoints)

@@ -114,9 +114,10 @@ cdef Status detect_rows(
     tensors[0] = rows_as_tensor(head.offsets, head.priors, head.columns)
     tensors[1] = rows_as_tensor(head.scores, head.priors, head.classes)
     tensors[2] = rows_as_tensor(head.keypoints, head.priors, 2 * head.points)
-    cdef priorbox_outputs outputs = priorbox_outputs(
-        sizeof(priorbox_outputs), export.tensor_count, &tensors[0], &export, (<const priorbox_source*>&head.source)[0]
-    )
+    cdef priorbox_outputs outputs
+    outputs.struct_size, outputs.tensor_count, outputs.tensors = sizeof(outputs), export.tensor_count, &tensors[0]
+    outputs.exported_as = &export
+    memcpy(&outputs.source, &head.source, sizeof(priorbox_source))
     cdef priorbox_detect_settings settings = priorbox_detect_settings(
         sizeof(priorbox_detect_settings), o.activation, o.nms, o.clip != 0, PRIORBOX_LETTERBOX_STRETCH, False,
         o.plus_one, o.score_threshold, o.iou_threshold, o.top_k, o.top_k_per_layer, o.max_detections, 0, NULL,

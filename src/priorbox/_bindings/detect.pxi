@@ -5,7 +5,8 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy, memset
 
 from priorbox._bindings.buffers cimport allocate, readable, writable
-from priorbox._kernels.common.codes cimport Status
+from priorbox._bindings.gil cimport release_gil_for, take_gil_back
+from priorbox._kernels.common.codes cimport PRIORBOX_MAX_ITEMS, Status
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport ok
 from priorbox._kernels.detect.decode cimport decode_image
@@ -29,15 +30,16 @@ def decode(Planned planned not None, Reading reading not None, list arrays, boxe
     cdef View* views = <View*>reading.room_for_views(arrays, 0)
     cdef Head head
     cdef Status result = ok()
-    with nogil:
-        for image in range(reading.images):
-            reading.read_image(&head, views, image)
-            result = decode_image(plan, &head, box_rows, point_rows)
-            if result.code:
-                break
-            box_rows += plan.priors
-            point_rows = point_rows + floats if floats else NULL
-        free(views)
+    cdef void* gil = release_gil_for(0.6 * reading.images * (plan.priors + floats))
+    for image in range(reading.images):
+        reading.read_image(&head, views, image)
+        result = decode_image(plan, &head, box_rows, point_rows)
+        if result.code:
+            break
+        box_rows += plan.priors
+        point_rows = point_rows + floats if floats else NULL
+    free(views)
+    take_gil_back(gil)
     raise_unless_ok(result)
 
 
@@ -72,18 +74,20 @@ def detect(Planned planned not None, Reading reading not None, list arrays, rule
     cdef Py_ssize_t k, started = 0, images = reading.images
     cdef Job* jobs = <Job*>reading.room_for_views(arrays, images * sizeof(Job))
     cdef Job* job
+    cdef void* gil
     cdef Status result = ok()
     try:
-        with nogil:
-            while started < images and not result.code:
-                job = <Job*>memset(&jobs[started], 0, sizeof(Job))
-                reading.read_image(&job.head, <View*>(jobs + images), started)
-                job.head.priors = priors
-                if places != NULL:
-                    job.head.photo = places[started]
-                result = run_detector(&job.detector, &planned.plan, &job.head, &r)
-                result.index = max(result.index, 0) + started * planned.plan.priors
-                started += 1
+        gil = release_gil_for(images * planned.plan.priors * (0.5 + 0.1 * reading.head.scores.columns))
+        while started < images and not result.code:
+            job = <Job*>memset(&jobs[started], 0, sizeof(Job))
+            reading.read_image(&job.head, <View*>(jobs + images), started)
+            job.head.priors = priors
+            if places != NULL:
+                job.head.photo = places[started]
+            result = run_detector(&job.detector, &planned.plan, &job.head, &r)
+            result.index = max(result.index, 0) + started * planned.plan.priors
+            started += 1
+        take_gil_back(gil)
         raise_unless_ok(result)
         return [detection_arrays(&jobs[k].detector) for k in range(images)]
     finally:
@@ -92,17 +96,40 @@ def detect(Planned planned not None, Reading reading not None, list arrays, rule
         free(jobs)
 
 
+def nms_if_ready(boxes, scores, threshold):
+    """`nms` with its defaults, or None if an argument needs converting or is at fault.
+
+    For a hundred boxes, Python's checks would take as long as the work.
+    """
+    cdef Py_buffer rows, values
+    if not (type(threshold) is float and is_float_array(boxes, 2, &rows) and is_float_array(scores, 1, &values)):
+        return None
+    if not (rows.len == values.len <= PRIORBOX_MAX_ITEMS and 0 <= <double>threshold <= 1):
+        return None
+    try:
+        return kept_indices(<const float*>rows.buf, <const float*>values.buf, NULL, rows.len, threshold, False, 0)
+    except Refused:
+        return None
+
+
 def nms(boxes, scores, labels, float threshold, bint plus_one, Py_ssize_t most):
-    cdef Py_ssize_t found = 0, count = len(scores)
-    cdef const float* corners = <const float*>readable(boxes)
-    cdef const float* values = <const float*>readable(scores)
-    cdef const int64_t* classes = <const int64_t*>readable(labels)
+    return kept_indices(
+        <const float*>readable(boxes), <const float*>readable(scores), <const int64_t*>readable(labels), len(scores),
+        threshold, plus_one, most,
+    )
+
+
+cdef object kept_indices(
+    const float* boxes, const float* scores, const int64_t* labels, Py_ssize_t count, float threshold, bint plus_one,
+    Py_ssize_t most,
+):
     cdef uint64_t few[512]
     cdef uint64_t* keys = &few[0] if count <= 256 else <uint64_t*>allocate(2 * count * sizeof(uint64_t))
-    cdef Status result
+    cdef Py_ssize_t found = 0
+    cdef void* gil = release_gil_for(30.0 * count)
+    cdef Status result = nms_given(boxes, scores, labels, count, threshold, plus_one, most, keys, &found)
+    take_gil_back(gil)
     try:
-        with nogil:
-            result = nms_given(corners, values, classes, count, threshold, plus_one, most, keys, &found)
         raise_unless_ok(result)
         indices = empty(found, INT64)
         memcpy(writable(indices), keys, found * sizeof(int64_t))

@@ -3,6 +3,7 @@
 from libc.string cimport memset
 
 from priorbox._bindings.buffers cimport readable, writable
+from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.codes cimport PRIORBOX_MAX_LAYERS
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
@@ -59,31 +60,46 @@ cdef int describe(Description* described, LayerRule* rules, priors, bint with_co
 @cython.final
 cdef class Generator:
     cdef Grid grid
+    cdef Py_ssize_t count
 
     def __cinit__(self, priors, format, bint normalized):
         cdef Description described
         cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
         describe(&described, rules, priors, False)
         raise_unless_ok(open_grid(&self.grid, &described, FORMATS.index(format), normalized))
+        self.count = len(priors)
 
     def __dealloc__(self):
         close_grid(&self.grid)
 
     def generate(self, out):
-        cdef char* target = <char*>writable(out)
-        with nogil:
-            write_priors(&self.grid, target)
+        self.write(<char*>writable(out))
+
+    def generate_if_ready(self, out):
+        """The same for a user's array, if it is just what is needed. Python's checks would take a fifth of the time."""
+        cdef Py_buffer view
+        if not is_float_array(out, 2, &view) or view.readonly or view.len != self.count:
+            return False
+        self.write(<char*>view.buf)
+        return True
+
+    cdef void write(self, char* target) noexcept:
+        cdef void* gil = release_gil_for(self.count // 8)
+        write_priors(&self.grid, target)
+        take_gil_back(gil)
 
 
 @cython.final
 cdef class Planned:
     cdef Plan plan
+    cdef readonly object count
 
     def __cinit__(self, priors, bint normalized):
         cdef Description described
         cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
         describe(&described, rules, priors, True)
         raise_unless_ok(open_plan(&self.plan, &described, normalized))
+        self.count = self.plan.priors
 
     def __dealloc__(self):
         close_plan(&self.plan)

@@ -3,9 +3,11 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from priorbox._bindings.buffers cimport readable, writable
+from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.codes cimport Status
 from priorbox._kernels.match.cover cimport cover_images
 from priorbox._kernels.match.iou cimport MatchRule
+from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.dense cimport encode_dense
 from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
 from priorbox._kernels.targets.row cimport Rows
@@ -44,6 +46,10 @@ cdef int read_rows(Rows* rows, offsets, labels, matches, keypoints, keypoint_mas
     return 0
 
 
+cdef double matching_time(const Plan* plan, const Batch* batch) noexcept:
+    return 15.0 * plan.track_count * batch.starts[batch.images]
+
+
 def encode(Planned planned not None, truth, rule, offsets, labels, matches, keypoints, keypoint_mask):
     cdef Batch batch
     cdef int64_t whole[2]
@@ -53,8 +59,9 @@ def encode(Planned planned not None, truth, rule, offsets, labels, matches, keyp
     read_batch(&batch, whole, truth)
     read_match_rule(&r, rule)
     read_rows(&rows, offsets, labels, matches, keypoints, keypoint_mask)
-    with nogil:
-        result = encode_dense(&planned.plan, &batch, &r, &rows)
+    cdef void* gil = release_gil_for(matching_time(&planned.plan, &batch) + 0.4 * planned.plan.priors * batch.images)
+    result = encode_dense(&planned.plan, &batch, &r, &rows)
+    take_gil_back(gil)
     raise_unless_ok(result)
 
 
@@ -69,8 +76,9 @@ def encode_sparse(Planned planned not None, truth, rule):
     cdef int64_t* ignored_rows
     read_batch(&batch, whole, truth)
     read_match_rule(&r, rule)
-    with nogil:
-        result = open_sparse(&sparse, &planned.plan, &batch, &r)
+    cdef void* gil = release_gil_for(matching_time(&planned.plan, &batch))
+    result = open_sparse(&sparse, &planned.plan, &batch, &r)
+    take_gil_back(gil)
     try:
         raise_unless_ok(result)
         count, points = <object>sparse.count, batch.objects.points
@@ -80,8 +88,9 @@ def encode_sparse(Planned planned not None, truth, rule):
         keypoint_mask = empty((count, points), BOOL) if points else None
         read_rows(&rows, offsets, labels, matches, keypoints, keypoint_mask)
         positive_rows, ignored_rows = <int64_t*>writable(indices), <int64_t*>writable(ignored)
-        with nogil:
-            write_sparse(&sparse, &rows, positive_rows, ignored_rows)
+        gil = release_gil_for(15.0 * sparse.count + 0.3 * sparse.ignored_count)
+        write_sparse(&sparse, &rows, positive_rows, ignored_rows)
+        take_gil_back(gil)
         return indices, offsets, labels, matches, ignored, keypoints, keypoint_mask
     finally:
         close_sparse(&sparse)

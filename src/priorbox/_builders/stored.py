@@ -1,7 +1,9 @@
 """Priors that exist only as an array."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._api import arrays, checks
 from .._api.coder import Coder
@@ -10,14 +12,18 @@ from .._api.priors import PriorBox
 from .._table import FORMATS, LARGEST, MAX_PRIORS, SMALLEST, Doubles, Format
 from .._units import looks_like_fractions, looks_like_pixels
 
+_SAMPLE = 1000  # Rows that are enough to judge by.
 _SURELY_CORNERS = 16  # Priors of so many widths do not all happen to be wider than their distance from the edge.
 
 
-def to_cxcywh(boxes: Doubles, format: Format) -> Doubles:
-    y_first = format in ("yxyx", "cycxhw")
-    first, second = (boxes[:, 1::-1], boxes[:, :1:-1]) if y_first else (boxes[:, :2], boxes[:, 2:])
-    sizes = second - first if format in ("xyxy", "yxyx") else second
-    return np.hstack([first if format in ("cxcywh", "cycxhw") else first + sizes / 2, sizes])
+def to_cxcywh(boxes: NDArray[Any], format: Format) -> Doubles:
+    """The result is stored column by column, which suits what is done with it."""
+    columns = np.array(boxes.T[[1, 0, 3, 2]] if format in ("yxyx", "cycxhw") else boxes.T, np.float64, order="C")
+    if format in ("xyxy", "yxyx"):
+        columns[2:] -= columns[:2]
+    if format not in ("cxcywh", "cycxhw"):
+        columns[:2] += columns[2:] / 2
+    return columns.T
 
 
 def stored_priors(
@@ -29,9 +35,9 @@ def stored_priors(
     if not 1 <= len(rows) <= MAX_PRIORS:
         raise ValueError(f"boxes must have from 1 to 2^28 = {MAX_PRIORS:,} rows, got {len(rows):,}")
     with np.errstate(all="ignore"):
-        table = to_cxcywh(rows.astype(np.float64), format)
+        table = to_cxcywh(rows, format)
     x, y, widths, heights = table.T
-    if not (abs(table).max() <= LARGEST and min(widths.min(), heights.min()) >= SMALLEST):
+    if not (-LARGEST <= table.min() <= table.max() <= LARGEST and min(widths.min(), heights.min()) >= SMALLEST):
         k = int(((abs(table) <= LARGEST).all(axis=1) & (table[:, 2:] >= SMALLEST).all(axis=1)).argmin())
         raise ValueError(f"boxes[{k}] = {rows[k].tolist()} is not a finite {format} box of positive size")
     layer = Layer(
@@ -57,6 +63,7 @@ def from_array(
     """
     priors = stored_priors(boxes, image_size, format, normalized, coder)
     table = priors.layers[0].shape_table
+    table = table[:: len(table) // _SAMPLE | 1]
     if normalized and looks_like_pixels(np.median(np.maximum(table[:, 2], table[:, 3]))):
         raise ValueError("boxes look like pixels, not fractions of the image; pass normalized=False")
     if not normalized and looks_like_fractions(abs(table).max(), max(priors.image_size)):

@@ -1,5 +1,6 @@
 """The `priorbox` command."""
 
+import io
 import os
 import signal
 import sys
@@ -18,6 +19,8 @@ def _terminated(number: int, frame: object) -> None:
 def main(argv: Sequence[str] | None = None) -> int:
     if sys.stdout is None:  # It was closed before the start.
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Class names can have letters that the terminal lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with suppress(ValueError):  # Only the main thread may.
         signal.signal(signal.SIGTERM, _terminated)
     try:

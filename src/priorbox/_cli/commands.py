@@ -43,7 +43,7 @@ def info(arguments: Namespace) -> None:
     for k, (layer, part) in enumerate(zip(priors.layers, priors.slices, strict=True)):
         listed = shape_list(layer.pixel_shapes(size))
         grid, step, count = by(layer.grid(size)), by(layer.pixel_step(size)), part.stop - part.start
-        rows.append((k, grid, step, len(layer.widths), count, layer.clip or "none", layer.order, listed))
+        rows.append((k, grid, step, len(layer.shape_table), count, layer.clip or "none", layer.order, listed))
     print_table(("layer", "grid", "step", "per cell", "priors", "clip", "order", "shapes (w x h, pixels)"), rows)
     for title, options in ("detect options", priors.detect_options), ("match options", priors.match_options):
         print(f"{title}: {', '.join(f'{name}={value!r}' for name, value in options.items()) or 'not known'}")

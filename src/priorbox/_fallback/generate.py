@@ -51,3 +51,7 @@ class Generator:
             for k in range(2):
                 cells[..., 2 * k + self.x_lane] = x[..., k]
                 cells[..., 2 * k + 1 - self.x_lane] = y[:, None, :, k]
+
+    def generate_if_ready(self, out: object) -> bool:
+        """The compiled kernels take an array that is just right without Python's checks. This has no such path."""
+        return False

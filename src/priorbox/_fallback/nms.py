@@ -47,3 +47,8 @@ def nms(boxes: Floats, scores: Floats, labels: Longs | None, threshold: float, p
     found = leaders(grown, None if labels is None else labels[order], threshold, most)
     kept: Longs = order[found == np.arange(len(found))]
     return kept
+
+
+def nms_if_ready(boxes: object, scores: object, threshold: object) -> Longs | None:
+    """The compiled kernels take arguments that need no converting without Python's checks. This has no such path."""
+    return None

@@ -1,5 +1,7 @@
 """Training targets. The sparse form is the dense one's positive rows."""
 
+from typing import Any
+
 import numpy as np
 
 from .._table import RULES, Doubles, Flags, Floats, Ints, Longs, MatchRule, SparseArrays, Truth
@@ -49,7 +51,7 @@ def _images(plan: Planned, truth: Truth, rule: MatchRule) -> list[Image]:
 
 def encode(
     plan: Planned,
-    truth: Truth,
+    given: tuple[Any, ...],
     rule: MatchRule,
     offsets: Floats | None,
     labels: Longs | None,
@@ -57,6 +59,7 @@ def encode(
     keypoints: Floats | None,
     keypoint_mask: Flags | None,
 ) -> None:
+    truth = Truth(*given)
     """Nothing is written unless all objects are good."""
     with np.errstate(all="ignore"):
         for i, image in enumerate(_images(plan, truth, rule)):
@@ -72,7 +75,8 @@ def encode(
                     rows[found >= 0] = positives
 
 
-def encode_sparse(plan: Planned, truth: Truth, rule: MatchRule) -> SparseArrays:
+def encode_sparse(plan: Planned, given: tuple[Any, ...], rule: MatchRule) -> SparseArrays:
+    truth = Truth(*given)
     rows = plan.count * (1 if truth.starts is None else len(truth.starts) - 1)
     points = 0 if truth.keypoints is None else truth.keypoints.shape[1]
     offsets, labels, matches = np.empty((rows, 4), np.float32), np.empty(rows, np.int64), np.empty(rows, np.int32)

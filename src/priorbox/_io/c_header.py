@@ -53,7 +53,7 @@ def _constant(kind: str, name: str, /, **fields: Any) -> str:
 def _layer(layer: Layer, shapes: str, gain: float) -> str:
     return _struct(
         "priorbox_layer",
-        shape_count=len(layer.widths),
+        shape_count=len(layer.shape_table),
         shapes=_Code(shapes),
         feature_map=layer.feature_map or (0, 0),
         stride=layer.stride or (0, 0),

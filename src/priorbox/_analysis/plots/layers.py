@@ -19,7 +19,7 @@ _TIMES = "\N{MULTIPLICATION SIGN}"
 
 def _middle_cell(layer: Layer, grid: tuple[int, int], boxes: NDArray[Any]) -> NDArray[Any]:
     cells = boxes.reshape(*grid, -1, 4) if layer.order == "cell" else np.moveaxis(boxes.reshape(-1, *grid, 4), 0, 2)
-    cell: NDArray[Any] = cells[grid[0] // 2, grid[1] // 2, :: ceil(len(layer.widths) / _MOST_SHAPES)]
+    cell: NDArray[Any] = cells[grid[0] // 2, grid[1] // 2, :: ceil(len(layer.shape_table) / _MOST_SHAPES)]
     return cell
 
 
@@ -76,7 +76,7 @@ def draw(priors: PriorBox, photo: NDArray[Any] | None) -> Figure:
     height = rows * (2.85 * canvas.proportion(view) + 0.45 + 0.18 * legend_rows) + 0.35
     figure = Figure((max(3 * columns, 5), height), layout="constrained")
     for k, (layer, cell) in enumerate(zip(priors.layers, cells, strict=True)):
-        axes, grid, shapes = figure.add_subplot(rows, columns, k + 1), layer.grid(size), len(layer.widths)
+        axes, grid, shapes = figure.add_subplot(rows, columns, k + 1), layer.grid(size), len(layer.shape_table)
         canvas.show_image(axes, size, photo, view)
         _draw_layer(axes, layer, size, cell)
         shown = f"{shapes:,} per cell" if len(cell) == shapes else f"{len(cell)} of {shapes:,} shown"

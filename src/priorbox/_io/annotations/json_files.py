@@ -41,15 +41,15 @@ def _coco_box(entry: dict[str, Any]) -> Box:
     return box
 
 
-def _coco_images(file: str, images: list[Any], records: Records) -> dict[object, int | None]:
+def _coco_images(file: str, images: list[Any], records: Records) -> dict[str, int | None]:
     """Each id's place in the records, or None for an image that was left out."""
-    places: dict[object, int | None] = {}
+    places: dict[str, int | None] = {}
     for k, image in enumerate(images):
         try:
-            key = checks.mapping("it", image).get("id")
-            if key is None or key in places:
+            key = str(checks.mapping("it", image).get("id"))  # Some tools quote an id in one place and not in another.
+            if image.get("id") is None or key in places:
                 places[key] = None  # Its boxes could be either image's.
-                raise ValueError(f"the id {checks.shown(key)} is missing or was used before")
+                raise ValueError(f"the id {checks.shown(image.get('id'))} is missing or was used before")
             places[key] = None
             places[key] = records.add_image(file, image.get("height"), image.get("width"), image.get("file_name"))
         except _BAD_RECORD as error:
@@ -62,7 +62,7 @@ def _coco_classes(content: dict[str, Any], records: Records) -> dict[int, str]:
     names = {}
     for k, category in enumerate(content.get("categories") or []):
         label = _label(f"categories[{k}]: id", checks.mapping(f"categories[{k}]", category).get("id"))
-        names[label] = str(category.get("name", label))
+        names[label] = str(category.get("name") or label).strip()
     return {label: name for label, name in names.items() if records.class_names.setdefault(label, name) != name}
 
 
@@ -72,9 +72,9 @@ def _read_coco(file: str, content: dict[str, Any], records: Records) -> None:
     for k, entry in enumerate(content["annotations"]):
         try:
             key = (entry if type(entry) is dict else checks.mapping("it", entry)).get("image_id")
-            if key not in places:
+            if str(key) not in places:
                 raise ValueError(f"no image has the id {checks.shown(key)}")
-            if (place := places[key]) is not None:
+            if (place := places[str(key)]) is not None:
                 box, label = _coco_box(entry), _label("category_id", entry.get("category_id"))
                 if (crowd := entry.get("iscrowd")) and coordinate("iscrowd", crowd):
                     records.crowds.append(len(records.owners))
@@ -96,13 +96,16 @@ def _read_label_studio(file: str, tasks: list[Any], records: Records) -> None:
     for k, task in enumerate(tasks):
         try:
             done = [entry["result"] for entry in task["annotations"] if not entry.get("was_cancelled")]
-            shapes = [shape for shape in (done or [[]])[-1] if shape["type"] in ("rectanglelabels", "polygonlabels")]
-            if shapes:
+            # A region's label, text and the like come as several results with one id.
+            results = {
+                result.get("id", id(result)): result for result in reversed((done or [[]])[-1]) if "value" in result
+            }
+            if shapes := [r for r in reversed(results.values()) if {"height", "points"} & r["value"].keys()]:
                 size = shapes[0].get("original_height"), shapes[0].get("original_width")
                 image = records.add_image(file, *size, task.get("data", {}).get("image"))
-                for shape in shapes:
-                    label = str((shape["value"].get(shape["type"]) or ["unnamed"])[0])
-                    records.add_box(image, _studio_box(shape["value"], *records.sizes[image]), label)
+                for value in (shape["value"] for shape in shapes):
+                    names = [name for key in value if key.lower().endswith("labels") for name in value[key]]
+                    records.add_box(image, _studio_box(value, *records.sizes[image]), str([*names, "unnamed"][0]))
         except (*_BAD_RECORD, LookupError) as error:
             records.bad_images.append(f"{file}: task {k + 1}: {'it lacks ' * isinstance(error, KeyError)}{error}")
 

@@ -17,19 +17,19 @@ from .records import Records
 from .yolo_names import notes_for
 
 # Loose, so that a label file with the wrong separators is reported, and not passed over as a note.
-_LABEL_LINE = re.compile(r"^[ \t]*\w[^\s,;]*(?:[ \t,;]+[-+]?\.?\d[\d.eE+-]*){3}", re.MULTILINE)
+_LABEL_LINE = re.compile(r"^[ \t]*\w[^\s,;]*(?:[ \t,;]+[-+]?(?:\.?\d[\d.eE+-]*|nan|inf)){4}", re.MULTILINE)
 _LINES_JUDGED = 1000
 
 
-def _label_texts(files: list[str], records: Records) -> dict[str, str]:
-    """A file is one if it has a line of numbers or a photo, or if it is empty and lies among such files."""
+def _label_texts(files: list[str], given: Path, records: Records) -> dict[str, str]:
+    """A file is one if it was named, has a line of numbers or a photo, or is empty and lies among such files."""
     texts, unreadable = {}, {}
     for file in files:
         try:
             texts[file] = read_text(file, MAX_CONFIG_BYTES)
         except (ValueError, OSError) as error:
             unreadable[file] = f"{file}: {error}"
-    labels = {file for file, text in texts.items() if _LABEL_LINE.search(text)}
+    labels = {file for file, text in texts.items() if _LABEL_LINE.search(text)} | ({str(given)} & set(files))
     labels |= {file for file in files if file not in labels and _is_label_of_photo(file, texts.get(file, ""), records)}
     folders = set(map(os.path.dirname, labels))
     labels |= {file for file in files if not texts.get(file, "").strip() and os.path.dirname(file) in folders}
@@ -92,7 +92,7 @@ def _parsed(words: list[str]) -> tuple[int, list[float]]:
 
 
 def read(files: list[str], given: Path, records: Records) -> None:
-    texts, lines = _label_texts(files, records), []
+    texts, lines = _label_texts(files, given, records), []
     if not texts:
         return
     notes = notes_for(given, Path(os.path.commonpath(list(map(os.path.abspath, set(map(os.path.dirname, texts)))))))

@@ -22,9 +22,7 @@ static int cpu_level(void) {
 #ifdef CPU_IS_X86
     const unsigned avx2 = 1u << 5, avx512_f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
     unsigned registers[4], saved;
-    cpu_leaf(0, registers);
-    if (registers[0] < 7) return 0;
-    cpu_leaf(1, registers);
+    cpu_leaf(1, registers); /* Each leaf costs microseconds in a virtual machine. With XSAVE, there are 13 or more. */
     if (!(registers[2] >> 27 & 1)) return 0;
     saved = cpu_saved_state();
     cpu_leaf(7, registers);

@@ -27,6 +27,8 @@ cdef extern from "common/machine.h" nogil:
     vec vec_min "VEC(min)"(vec a, vec b)  # A NaN in b comes through; one in a does so only on Arm.
     vec vec_max "VEC(max)"(vec a, vec b)
     uint32_t vec_less(vec a, vec b)  # One bit per lane, unset for NaN.
+    vec vec_where_less(vec a, vec b, vec then, vec otherwise)
+    float largest_lane(vec a)  # Of lanes that hold no NaN.
     marks vec_exceeds(vec a, vec b)  # Where a > b or either is NaN.
     vec vec_to_exponent(vec a)  # Moves each lane's lowest bits into its exponent field.
     vec vec_first_pairs(vec a, vec b)  # In every four lanes: a0 a1 b0 b1.

@@ -18,6 +18,8 @@ static const uint8_t bits_of_16[16] = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 
 #define vec_all vdupq_n_f32
 #define vec_or(a, b) vreinterpretq_f32_u32(vorrq_u32(vreinterpretq_u32_f32(a), vreinterpretq_u32_f32(b)))
 #define vec_less(a, b) marked(vcltq_f32(a, b), 4)
+#define vec_where_less(a, b, c, d) vbslq_f32(vcltq_f32(a, b), c, d)
+#define largest_lane vmaxvq_f32
 #define vec_exceeds(a, b) vmvnq_u32(vcleq_f32(a, b))
 #define vec_to_exponent(a) vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23))
 #define vec_first_pairs(a, b) vcombine_f32(vget_low_f32(a), vget_low_f32(b))

@@ -20,6 +20,8 @@ typedef uint64_t marks;
 #define _mm512_set_m128s(a, b, c, d) \
     _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(b, a)), _mm256_set_m128(d, c), 1)
 #define vec_less(a, b) ((uint32_t)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
+#define vec_where_less(a, b, c, d) _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), d, c)
+#define largest_lane _mm512_reduce_max_ps
 #define vec_exceeds(a, b) _mm512_cmp_ps_mask(a, b, _CMP_NLE_UQ)
 #define INTS_ABOVE(bits, a, b) ((marks)_mm512_cmpgt_epi##bits##_mask(a, b))
 #define no_marks() 0
@@ -38,6 +40,8 @@ typedef __m256i ints;
 #define vec_fours(p) _mm256_set_m128(_mm_loadu_ps((const float *)(p)), _mm_loadu_ps((const float *)(p)))
 #define vec_gather(p, k) _mm256_set_m128(_mm_setr_ps(FOUR_AT(p, 4, k)), _mm_setr_ps(FOUR_AT(p, 0, k)))
 #define vec_less(a, b) ((uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
+#define vec_where_less(a, b, c, d) _mm256_blendv_ps(d, c, _mm256_cmp_ps(a, b, _CMP_LT_OQ))
+#define LARGEST_FOUR(a) _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1))
 #define vec_exceeds(a, b) _mm256_cmp_ps(a, b, _CMP_NLE_UQ)
 #define NARROWED(a) _mm_packs_epi16(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1))
 #else
@@ -50,9 +54,17 @@ typedef __m128i ints;
 #define vec_fours vec_load
 #define vec_gather(p, k) _mm_setr_ps(FOUR_AT(p, 0, k))
 #define vec_less(a, b) ((uint32_t)_mm_movemask_ps(_mm_cmplt_ps(a, b)))
+static inline vec vec_where_less(vec a, vec b, vec c, vec d) {
+    return _mm_or_ps(_mm_and_ps(_mm_cmplt_ps(a, b), c), _mm_andnot_ps(_mm_cmplt_ps(a, b), d));
+}
+#define LARGEST_FOUR(a) (a)
 #define vec_exceeds _mm_cmpnle_ps
 #define NARROWED(a) _mm_packs_epi16(a, _mm_setzero_si128())
 #endif
+static inline float largest_lane(vec a) {
+    __m128 four = LARGEST_FOUR(a), two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+    return _mm_cvtss_f32(_mm_max_ss(two, _mm_shuffle_ps(two, two, 1)));
+}
 typedef vec marks;
 #define INTS_ABOVE(bits, a, b) vec_from(OP(cmpgt_epi##bits)(a, b))
 #define no_marks() vec_all(0)

@@ -2,7 +2,7 @@
 # encloses many, and then gives the highest IoU that any of them could have.
 
 from priorbox._kernels.common.machine cimport (
-    LANES, vec, vec_add, vec_all, vec_div, vec_load, vec_max, vec_min, vec_mul, vec_store, vec_sub,
+    LANES, vec, vec_add, vec_all, vec_div, vec_load, vec_max, vec_min, vec_mul, vec_sub,
 )
 
 cdef extern from *:
@@ -72,13 +72,3 @@ cdef inline vec highest_iou(const Group* g, const Probe* probe, bint single) noe
     cdef vec shared = vec_mul(width, height)
     cdef vec area = vec_load(g.min_area) if single else vec_max(vec_load(g.min_area), shared)
     return vec_div(shared, vec_sub(vec_add(probe.area, area), shared))
-
-
-cdef inline float largest_lane(vec values) noexcept nogil:
-    cdef float lanes[LANES]
-    cdef int k
-    vec_store(lanes, values)
-    cdef float largest = lanes[0]
-    for k in range(1, LANES):
-        largest = max(largest, lanes[k])
-    return largest

@@ -3,6 +3,8 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from priorbox._kernels.common.divide cimport bits_for
+
 cdef enum:
     SMALL_SORT = 20  # Up to here, insertion beats another round of buckets.
     MAX_BUCKETS = 1024
@@ -88,3 +90,34 @@ cdef inline Py_ssize_t sort_more(
 ) noexcept nogil:
     """The next stretch for a reader that may stop early. Each is longer, as each costs a pass over the rest."""
     return sort_front(keys + done, spare, count - done, 8 * min(max(done, to_keep, 64), count // 8 + 1))
+
+
+cdef inline uint64_t* sorted_by_number(
+    uint64_t* keys, uint64_t* spare, Py_ssize_t count, Py_ssize_t limit
+) noexcept nogil:
+    """For keys whose upper halves are below `limit`, and come in clumps that would overfill `sort_front`'s buckets.
+
+    It is a radix sort, and returns whichever array ends up in order.
+    """
+    if count <= SMALL_SORT:
+        insertion_sort(keys, count)
+        return keys
+    cdef int bits = bits_for(limit), passes = max((bits + 9) // 10, 1), width = (bits + passes - 1) // passes
+    cdef int shift = 32
+    cdef uint32_t starts[MAX_BUCKETS]
+    cdef uint32_t start, mask = (1 << width) - 1
+    cdef uint32_t* place
+    cdef Py_ssize_t k
+    while shift < 32 + bits:
+        memset(starts, 0, sizeof(uint32_t) << width)
+        for k in range(count):
+            starts[keys[k] >> shift & mask] += 1
+        start = 0
+        for k in range(mask + 1):
+            start, starts[k] = start + starts[k], start
+        for k in range(count):
+            place = &starts[keys[k] >> shift & mask]
+            spare[place[0]] = keys[k]
+            place[0] += 1
+        keys, spare, shift = spare, keys, shift + width
+    return keys

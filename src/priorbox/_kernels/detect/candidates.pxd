@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from priorbox._kernels.common.codes cimport PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED
 from priorbox._kernels.common.divide cimport bits_for
-from priorbox._kernels.common.machine cimport Inlined
+from priorbox._kernels.common.machine cimport LANES, Inlined, vec, vec_all, vec_store
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.sort cimport descending, sort_front
 from priorbox._kernels.detect.head cimport DetectRule, Head, prior_of, rows_of
@@ -29,7 +29,7 @@ cdef struct Candidates:  # It starts as zeros, and keeps its memory from one use
     bint by_class, best_class
     int low_bits
     Py_ssize_t wanted, prune_at  # Only the best `wanted` are kept, unless that is 0.
-    float* thresholds  # For each class, with NEVER for the background.
+    float* thresholds  # For each class, with NEVER for the background and for a vector beyond the last.
     uint64_t cutoff  # No higher key matters,
     uint64_t* cutoffs  # nor one above its class's, or its level's, which follow those of the classes.
     uint32_t* taken  # Likewise: how many have been admitted.
@@ -47,13 +47,14 @@ cdef inline bint clear_candidates(
     c.best_class = (rule.best_class or not c.by_class) and classes > 1 + (plan.coder.background >= 0)
     c.low_bits = bits_for(rows_of(head) if c.by_class else classes)
     c.prune_at = 2 * wanted or (FEWEST_TO_PRUNE if rule.top_k or rule.top_k_per_layer else 0)
-    c.cutoffs = <uint64_t*>borrow(&c.tables, 16 * groups + (rows_of(head) // 8 + 1) * c.best_class)
+    c.cutoffs = <uint64_t*>borrow(&c.tables, 16 * groups + sizeof(vec) + (rows_of(head) // 8 + 1) * c.best_class)
     if c.cutoffs == NULL:
         return False
     memset(c.cutoffs, -1, groups * sizeof(uint64_t))
     c.taken = <uint32_t*>(c.cutoffs + groups)
     c.thresholds = <float*>(c.taken + groups)
-    c.seen = <uint8_t*>(c.thresholds + groups)
+    c.seen = <uint8_t*>(c.thresholds + classes + LANES)
+    vec_store(c.thresholds + classes, vec_all(NEVER))
     cdef float least = LEAST_ACTIVATED if rule.activation else <float>0
     for k in range(classes):
         c.thresholds[k] = max(rule.score_thresholds[k] if rule.score_thresholds else rule.score_threshold, least)

@@ -1,7 +1,7 @@
 # From a head's scores to candidates. Logits are compared before they are activated, against limits that err low.
 
 from libc.math cimport INFINITY, log, sqrt
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
 from libc.string cimport memset
 
 from priorbox._kernels.common.codes cimport (
@@ -19,6 +19,7 @@ from priorbox._kernels.common.status cimport no_memory, ok, status
 from priorbox._kernels.detect.candidates cimport (
     LEAST_ACTIVATED, Candidates, add_candidate, class_cutoffs_come, prune, room_for,
 )
+from priorbox._kernels.detect.guess cimport guess_cutoff
 from priorbox._kernels.detect.head cimport Head, prior_of, rows_of
 from priorbox._kernels.match.search cimport NEVER
 from priorbox._kernels.plan.plan cimport Plan
@@ -178,7 +179,9 @@ cdef inline int collect_values(Collector* c, const View* view, Py_ssize_t column
         if code:
             return code
         if is_due(c.candidates):
-            if not prune(c.candidates):
+            if c.candidates.cutoff == UINT64_MAX:
+                guess_cutoff(c.candidates, c.row)
+            if is_due(c.candidates) and not prune(c.candidates):
                 return PRIORBOX_NO_MEMORY
             update_limits(c)
             set_limits(&scan, c.limits)

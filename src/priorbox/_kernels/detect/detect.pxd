@@ -48,7 +48,7 @@ cdef inline Status run_detector(Detector* d, const Plan* plan, const Head* head,
         if not clear_candidates(&d.candidates, plan, head, rule, wanted):
             return no_memory()
         result = collect(&d.candidates, &d.scratch)
-        if result.code or not d.candidates.count:
+        if result.code or (not d.candidates.count and d.candidates.cutoff == UINT64_MAX):
             return result
         result = choose(&d.candidates, &d.chosen)
         if result.code:

@@ -8,7 +8,7 @@ from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 
 cdef enum:
     NO_PRIOR = 0x7FFFFFFF  # Loses every tie.
-    FIRST_SLOTS = 1024
+    FIRST_SLOTS = 4096
 
 cdef struct Claim:
     int32_t prior, box

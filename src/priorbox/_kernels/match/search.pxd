@@ -5,9 +5,10 @@ from libc.stdint cimport int32_t, uint32_t
 
 from priorbox._kernels.common.codes cimport PRIORBOX_LARGEST
 from priorbox._kernels.common.machine cimport (
-    ALL_LANES, LANES, Inlined, groups_for, lowest_bit, vec, vec_all, vec_less, vec_load, vec_max, vec_store,
+    ALL_LANES, LANES, Inlined, groups_for, largest_lane, lowest_bit, vec, vec_all, vec_less, vec_load, vec_max,
+    vec_store,
 )
-from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Probe, aim, get_lane, highest_iou, largest_lane
+from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Probe, aim, get_lane, highest_iou
 from priorbox._kernels.match.claims cimport Claim, Claims, claim_for, is_forced
 from priorbox._kernels.match.mask cimport Mask, Window, in_any_region
 from priorbox._kernels.plan.grid cimport Block, prior_in

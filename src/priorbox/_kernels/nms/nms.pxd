@@ -1,5 +1,6 @@
 # Non-maximum suppression of given boxes.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
@@ -11,6 +12,7 @@ from priorbox._kernels.common.machine cimport (
 from priorbox._kernels.common.overlap cimport Extent, extent_of
 from priorbox._kernels.common.sort cimport descending, sort_more
 from priorbox._kernels.common.status cimport no_memory, ok, status
+from priorbox._kernels.nms.few cimport FEW_BOXES, suppress_few
 from priorbox._kernels.nms.rtree cimport NO_BOX, Forest, Tree, clear_forest, close_forest, keep, suppressor, tree_for
 
 cdef extern from *:
@@ -21,13 +23,10 @@ cdef inline bint is_sound(const float* box) noexcept nogil:
     return -FARTHEST <= box[0] <= box[2] <= FARTHEST and -FARTHEST <= box[1] <= box[3] <= FARTHEST
 
 
-cdef inline Status rank_given(
-    const float* boxes, const float* scores, Py_ssize_t count, uint64_t* keys
-) noexcept nogil:
+cdef inline Status check_given(const float* boxes, const float* scores, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t k
     cdef bint no_nan = True
     for k in range(count):
-        keys[k] = descending(scores[k], <uint32_t>k)
         no_nan &= scores[k] == scores[k]
     cdef vec a, b, low, high
     cdef marks faults = no_marks()
@@ -82,8 +81,18 @@ cdef inline Status nms_given(
     Py_ssize_t most, uint64_t* keys, Py_ssize_t* found,
 ) noexcept nogil:
     """The first `found` of `keys`, which has room for twice `count`, end up as the kept indices."""
-    cdef Status result = rank_given(boxes, scores, count, keys)
+    cdef Status result = check_given(boxes, scores, count)
     if result.code:
         return result
+    cdef Py_ssize_t k
+    cdef int has_lowest = False
+    if labels == NULL and 0 < count <= FEW_BOXES:
+        for k in range(count):
+            has_lowest |= scores[k] == -INFINITY
+        if not has_lowest:
+            found[0] = suppress_few(boxes, scores, keys, count, threshold, plus_one, most or count)
+            return result
+    for k in range(count):
+        keys[k] = descending(scores[k], <uint32_t>k)
     found[0] = suppress_given(boxes, labels, keys, count, threshold, plus_one, most or count)
     return no_memory() if found[0] < 0 else ok()

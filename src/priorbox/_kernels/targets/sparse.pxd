@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from priorbox._kernels.common.codes cimport Status
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
-from priorbox._kernels.common.sort cimport sort_front
+from priorbox._kernels.common.sort cimport sorted_by_number
 from priorbox._kernels.common.status cimport no_memory
 from priorbox._kernels.match.claims cimport Claim
 from priorbox._kernels.match.iou cimport MatchRule
@@ -53,7 +53,7 @@ cdef inline bint collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
         return False
     for k in range(count):
         keys[k] = <uint64_t>claims[k].prior << 32 | <uint32_t>k
-    sort_front(keys, keys + count, count, count)
+    keys = sorted_by_number(keys, keys + count, count, a.plan.priors)
 
     cdef const Claim* claim
     cdef bint all_others = ignores_the_rest(a)

@@ -36,7 +36,7 @@ cdef inline Py_ssize_t tile_rows(Py_ssize_t classes) noexcept nogil:
 
 
 cdef inline Py_ssize_t lead_scan_bytes(Py_ssize_t classes) noexcept nogil:
-    return (groups_for(classes) + 1) * sizeof(vec) + tile_rows(classes) * classes * sizeof(float)
+    return (groups_for(classes) + 1) * sizeof(vec) + tile_rows(classes) * 2 * classes * sizeof(float)
 
 
 cdef inline void open_lead_scan(
@@ -71,8 +71,9 @@ cdef inline Inlined leading_rows(
         for g in range(groups):
             ahead = vec_sub(vec_load(logits + g * LANES), base)
             flags = marks_or(flags, vec_exceeds(ahead, vec_load(leads + g * LANES)))
-        found.rows[count] = <uint32_t>row
-        count += any_marked(flags)
+        if any_marked(flags):
+            found.rows[count] = <uint32_t>row
+            count += 1
         logits += pitch
     found.count = count
 
@@ -158,10 +159,12 @@ cdef inline Py_ssize_t look_at_tile(LeadScan* scan, const char* data, Py_ssize_t
         return look_along_rows(scan, <const float*>data, stride // 4, rows, (rest - 1) * stride // 4 + classes, found)
     if has_aligned_floats(view) and stride == width:
         return look_across_planes(scan, <const float*>data, view.column_stride // 4, rows, found)
-    if view.column_stride == width and stride == classes * width:
-        widen(view, data, width, rows * classes, scan.tile, 1)
-        memset(scan.tile + rows * classes, 0, sizeof(vec))
-        return look_along_rows(scan, scan.tile, classes, rows, rows * classes + LANES, found)
+    cdef Py_ssize_t pitch = stride // width, span
+    if view.column_stride == width and stride % width == 0 and classes <= pitch <= 2 * classes:
+        span = (rows - 1) * pitch + classes  # Other columns between the rows come along.
+        widen(view, data, width, span, scan.tile, 1)
+        memset(scan.tile + span, 0, sizeof(vec))
+        return look_along_rows(scan, scan.tile, pitch, rows, span + LANES, found)
     for k in range(classes):
         widen(view, data + k * view.column_stride, stride, rows, scan.tile + k * rows, 1)
     return look_across_planes(scan, scan.tile, rows, rows, found)
