@@ -135,7 +135,12 @@ POINTS = "0 0.15 0.5 0.2 0.6 0.1 0.3 0.2 0.7\n1 0.75 0.25 0.5 0.5 0.6 0.1 0.9 0.
 YAML = f"path: ../datasets/pets\ntrain: images/train\nval: images/val\nnames:\n  0: dog\n  1: {NAMES[1]}\n"
 ROBOFLOW = f"train: ../train/images\nval: ../valid/images\nnc: 2\nnames: {NAMES}\n"
 ULTRALYTICS = {"data.yaml": YAML, "images/train/a.png": None}
-STRAY = {"README.roboflow.txt": "Pets - v1 2024", "requirements.txt": "", "train2017.txt": "./images/a.png"}
+STRAY = {
+    "README.roboflow.txt": "Pets - v1 2024",
+    "requirements.txt": "",
+    "a.data": "\0",
+    "train2017.txt": "./images/a.png",
+}
 CVAT = f"""<annotations><version>1.1</version><image id="0" name="a.png" width="200" height="100">
 <tag label="indoors"/><box label="dog" xtl="0" ytl="30" xbr="60" ybr="70" rotation="90"/>
 <polygon label="{NAMES[1]}" points="100,0;200,20;150,50"/></image></annotations>"""

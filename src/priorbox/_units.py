@@ -4,12 +4,14 @@ A box may well lie partly outside its image. But in fractions, one that is eight
 in pixels; and boxes that all lie within two pixels of an image's corner are in fractions.
 """
 
+from typing import Any
+
 FRACTION_REACH, FRACTION_SIDE, PIXEL_REACH = 8, 4, 2
 
 
-def looks_like_pixels(reach: float, side: float = 0) -> bool:
-    """`reach` is the largest coordinate, by magnitude, and `side` the largest width or height."""
-    return reach > FRACTION_REACH or side > FRACTION_SIDE
+def looks_like_pixels(reach: Any, side: Any = 0) -> Any:
+    """`reach` is the largest coordinate, by magnitude, and `side` the largest width or height. Arrays work too."""
+    return (reach > FRACTION_REACH) | (side > FRACTION_SIDE)
 
 
 def looks_like_fractions(reach: float, image_side: float) -> bool:

@@ -24,8 +24,9 @@ def fit(
 ) -> PriorBox:
     """Priors with the same grids and count per cell, and sizes that suit more of the data's boxes.
 
-    Neither the recall nor the mean IoU on `data` is ever lower than that of `priors`. Each layer's sizes stay near
-    its step. YOLO's anchors are fitted by shape alone, and are kept as they are unless held-out images gain.
+    Neither the recall nor the mean IoU on `data` is ever lower than that of `priors`, which come back unchanged if
+    recall cannot be raised. Each layer's sizes stay near its step. YOLO's anchors are fitted by shape alone, and are
+    kept as they are unless held-out images gain.
 
     Args:
         threshold: as for `coverage`.

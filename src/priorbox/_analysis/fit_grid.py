@@ -21,6 +21,7 @@ _MOST_TRIALS = 4000
 _STEPS = (0.8, 0.4, 0.2, 0.1, 0.4, 0.2, 0.1, 0.05, 0.025)  # As logarithms. A second descent gets out of hollows.
 # In steps of its layer. A small shape on a coarse grid raises recall, but the layer learns it badly and mAP falls.
 _SMALLEST, _LARGEST = 2, 8
+_LEAST_GAIN = 0.002  # In recall. Priors that only fit more snugly have fewer positives, and train a little worse.
 
 
 def shape_sizes(priors: PriorBox) -> Doubles:
@@ -57,9 +58,9 @@ def _directions(places: list[Place], values: list[float]) -> list[Direction]:
     return list({tuple(direction.items()): direction for direction in directions}.values())
 
 
-def _no_worse(ious: Floats, before: Floats, scoring: Scoring) -> bool:
+def _is_better(ious: Floats, before: Floats, scoring: Scoring) -> bool:
     (recall, mean), (old_recall, old_mean) = scoring.recall_and_mean(ious), scoring.recall_and_mean(before)
-    return recall >= old_recall and mean >= old_mean
+    return recall >= old_recall + _LEAST_GAIN and mean >= old_mean
 
 
 class _Search:
@@ -152,6 +153,6 @@ def fit_grid(priors: PriorBox, knobs: Knobs, boxes: Floats, scoring: Scoring, se
     # The search may have seen only a sample, so the promise is checked on all boxes.
     before = best_ious(priors, boxes)
     for values in search.improvements[:: -max(1, len(search.improvements) // 8)]:
-        if _no_worse(best_ious(knobs.build(values), boxes), before, scoring):
+        if _is_better(best_ious(knobs.build(values), boxes), before, scoring):
             return _without_idle_fractions(knobs, values)
     return priors

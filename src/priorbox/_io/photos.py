@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif", ".ppm", ".pgm")
 _ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)  # In Exif.
+_TURNED_BY = {"exif", "xmp"}
 _STORED_SIZE = 256, 257
 
 
@@ -33,7 +34,7 @@ def _opened(path: FilePath) -> Iterator["Image"]:
 def photo_size(path: FilePath) -> tuple[int, int]:
     """(height, width), from the file's header."""
     with _opened(path) as photo:
-        has_exif = photo.format != "PNG" or "exif" in photo.info  # Asking a PNG would decode all of it.
+        has_exif = photo.format == "TIFF" or not _TURNED_BY.isdisjoint(photo.info)  # Asking is slow, and decodes a PNG.
         turned = has_exif and photo.getexif().get(_ORIENTATION) in _QUARTER_TURNS
         width, height = photo.size
         if photo.format == "TIFF":  # Some versions of Pillow have turned its size already.

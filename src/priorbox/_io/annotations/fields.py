@@ -1,6 +1,6 @@
 """Numbers and shapes as label files spell them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import cos, nan, radians, sin
 from typing import Any
 
@@ -18,8 +18,17 @@ def coordinate(name: str, value: Any) -> float:
         raise ValueError(f"{name} {problem}") from None
 
 
+def coordinates(names: Iterable[str], values: Sequence[Any]) -> list[float]:
+    try:
+        return list(map(float, values))
+    except (ValueError, TypeError, OverflowError):
+        return list(map(coordinate, names, values))
+
+
 def side(name: str, value: Any) -> int:
     """0 where it is not given."""
+    if type(value) is str and value.isdecimal() and len(value) < 9:
+        return int(value)
     if type(value) is int and 0 <= value <= MAX_PRIORS:
         return value
     if value is None or (isinstance(value, str) and not value.strip()):

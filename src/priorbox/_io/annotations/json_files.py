@@ -6,7 +6,7 @@ from typing import Any
 
 from ..._api import checks
 from ..files import MIB, read_text
-from .fields import Box, around, coordinate, turned
+from .fields import Box, around, coordinate, coordinates, turned
 from .records import Records
 
 _MAX_BYTES = 4096 * MIB  # COCO's own largest file has 450 MiB.
@@ -33,7 +33,7 @@ def _coco_box(entry: dict[str, Any]) -> Box:
         return around([coordinate("segmentation", value) for polygon in polygons for value in polygon])
     if type(bbox) is not list or len(bbox) != 4:
         raise ValueError(f"bbox must be [x, y, width, height], got {checks.shown(bbox)}")
-    x, y, width, height = map(coordinate, _BBOX, bbox)
+    x, y, width, height = coordinates(_BBOX, bbox)
     box = x, y, x + width, y + height
     if "attributes" in entry and isinstance(entry["attributes"], dict):  # As CVAT writes a turned box.
         degrees = coordinate("rotation", entry["attributes"].get("rotation", 0))

@@ -1,5 +1,6 @@
 """What the readers collect. A bad record costs that record alone, and is named."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ class Records:
         self.sizes.append(size if all(size) else self.photos.size(file, str(photo_name or "") or None))
         return len(self.sizes) - 1
 
-    def add_box(self, image: int, corners: tuple[float, ...], label: int | str) -> None:
+    def add_box(self, image: int, corners: Sequence[float], label: int | str) -> None:
         self.owners.append(image)
         self.corners += corners
         self.labels.append(label)
@@ -42,7 +43,7 @@ class Records:
         for kind, bad, good in ("images", self.bad_images, self.sizes), ("boxes", self.bad_boxes, self.owners):
             if len(bad) > len(good):
                 raise ValueError(f"{bad[0]} ({len(bad)} of {len(bad) + len(good)} {kind} cannot be read)")
-        if any(type(label) is str for label in self.labels):
+        if str in map(type, self.labels):
             names = [str(self.class_names.get(label, label)) for label in self.labels]
             self.class_names = dict(enumerate(sorted(set(names))))
             numbers = {name: label for label, name in self.class_names.items()}

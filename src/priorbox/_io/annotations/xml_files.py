@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from ..._api import checks
 from ..files import MIB, read_xml
-from .fields import Box, around, coordinate, turned
+from .fields import Box, around, coordinate, coordinates, turned
 from .records import Records
 
 _MAX_BYTES = 1024 * MIB
@@ -24,7 +24,7 @@ def _read_voc(file: str, root: Element, records: Records) -> None:
         try:
             if box is None:
                 raise ValueError(f"{_CORNER_NAMES[0]} is missing")
-            corners = tuple(map(coordinate, _CORNER_NAMES, map(box.findtext, _CORNERS)))
+            corners = coordinates(_CORNER_NAMES, list(map(box.findtext, _CORNERS)))
             records.add_box(image, corners, item.findtext("name", "").strip() or "unnamed")
         except ValueError as error:
             records.bad_boxes.append(f"{file}: object {k}: {error}")
@@ -65,13 +65,18 @@ def _read_cvat(file: str, root: Element, records: Records) -> None:
                 records.bad_boxes.append(f"{place}: shape {k}: {error}")
 
 
+def _simplify_tags(root: Element) -> None:
+    """To lower case, without namespaces."""
+    tags = "".join([element.tag for element in root.iter()])
+    for element in root.iter() if "}" in tags or not tags.islower() else ():
+        element.tag = element.tag.rpartition("}")[2].lower()
+
+
 def read(files: list[str], records: Records) -> None:
     for file in files:
         try:
             root = read_xml(file, _MAX_BYTES)
-            for element in root.iter():
-                if not element.tag.islower() or "}" in element.tag:
-                    element.tag = element.tag.rpartition("}")[2].lower()
+            _simplify_tags(root)
             if root.tag not in ("annotation", "annotations"):
                 words = f"Pascal VOC's format starts with <annotation>, but this has {checks.shown(root.tag)}"
                 records.passed_over.append(f"{file}: {words}")

@@ -5,6 +5,8 @@ The shape is a box's centre and size, perhaps with keypoints after it, or the co
 
 import os
 import re
+from collections.abc import Sequence
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +14,14 @@ import numpy as np
 from ..._api import checks
 from ..._units import looks_like_pixels
 from ..files import MAX_CONFIG_BYTES, read_text
-from .fields import Box, around, coordinate
+from .fields import around, coordinates
 from .records import Records
 from .yolo_names import notes_for
 
 # Loose, so that a label file with the wrong separators is reported, and not passed over as a note.
 _LABEL_LINE = re.compile(r"^[ \t]*\w[^\s,;]*(?:[ \t,;]+[-+]?(?:\.?\d[\d.eE+-]*|nan|inf)){4}", re.MULTILINE)
+_NAMES = ("the class", "cx", "cy", "w", "h")
+_EXPECTED = "expected class, cx, cy, w and h, or a polygon, with spaces between"
 _LINES_JUDGED = 1000
 
 
@@ -62,57 +66,82 @@ def _have_keypoints(lines: list[list[float]]) -> bool:
         return len(lines[0]) % 2 == 0 and sum(map(_fits_keypoints, judged)) > len(judged) / 2
 
 
-def _box(numbers: list[float], has_keypoints: bool) -> Box:
+def _centred_box(numbers: list[float], has_keypoints: bool) -> Sequence[float]:
+    """Of a line that has more numbers than a box."""
     extra = len(numbers) - 4
-    with_visibility = extra > 0 and extra % 3 == 0 and set(numbers[6::3]) <= {0, 1, 2}
-    if extra == 0 or (extra > 1 and (has_keypoints or with_visibility)):
-        cx, cy, w, h = numbers[:4]
-        box = cx - w / 2, cy - h / 2, cx + w / 2, cy + h / 2
-    elif extra > 0 and extra % 2 == 0:
-        box = around(numbers)
-    else:
-        raise ValueError(
-            f"expected class, cx, cy, w and h, or a polygon, with spaces between; got {extra + 5} value(s)"
-        )
-    if looks_like_pixels(max(box), max(box[2] - box[0], box[3] - box[1])):
-        raise ValueError(f"{checks.shown(numbers)} must be fractions of the image, not pixels")
-    return box
+    if extra > 1 and (has_keypoints or (extra % 3 == 0 and set(numbers[6::3]) <= {0, 1, 2})):
+        return numbers[:4]
+    if extra % 2:
+        raise ValueError(f"{_EXPECTED}, got {len(numbers) + 1} values")
+    x1, y1, x2, y2 = around(numbers)
+    return (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1
 
 
-def _parsed(words: list[str]) -> tuple[int, list[float]]:
-    try:
-        label, *numbers = map(float, words)
-    except ValueError:
-        if len(words) < 5:
-            found = checks.shown(" ".join(words))
-            raise ValueError(f"expected class, cx, cy, w and h with spaces between, got {found}") from None
-        names = ["the class", "cx", "cy", "w", "h", *["a point"] * (len(words) - 5)]
-        label, *numbers = map(coordinate, names, words)
-    return checks.integer("the class", int(label) if label.is_integer() else label, 0), numbers
+def _numbers(words: list[str]) -> list[float]:
+    if len(words) < 5:
+        raise ValueError(f"{_EXPECTED}, got {checks.shown(' '.join(words))}")
+    return coordinates(_NAMES if len(words) == 5 else chain(_NAMES, repeat("a point")), words)
+
+
+class _Lines:
+    """Five numbers for each object, and where it stands. They are checked together, which is much quicker."""
+
+    def __init__(self, records: Records) -> None:
+        self.records, self.files = records, list[str]()  # One for each image.
+        self.numbers, self.images, self.lines = list[float](), list[int](), list[int]()
+        self.longer: dict[int, list[float]] = {}  # By object: all numbers after the class.
+
+    def complain(self, image: int, line: int, problem: object) -> None:
+        self.records.bad_boxes.append(f"{self.files[image]}: line {line}: {problem}")
+
+    def add_file(self, file: str, text: str) -> None:
+        image = self.records.add_image(file)
+        self.files.append(file)
+        for line, content in enumerate(text.splitlines(), 1):
+            if words := (content.partition("#")[0] if "#" in content else content).split():
+                try:
+                    numbers = _numbers(words)
+                except ValueError as error:
+                    self.complain(image, line, error)
+                    continue
+                if len(numbers) > 5:
+                    self.longer[len(self.lines)], numbers = numbers[1:], numbers[:5]
+                self.numbers += numbers
+                self.images.append(image)
+                self.lines.append(line)
+
+    def finish(self, has_keypoints: bool) -> None:
+        table, problems = np.reshape(self.numbers, (-1, 5)), dict[int, object]()
+        for k, numbers in self.longer.items():
+            try:
+                table[k, 1:] = _centred_box(numbers, has_keypoints)
+            except ValueError as error:
+                problems[k] = error
+        labels, centres, sizes = table[:, 0], table[:, 1:3], table[:, 3:]
+        with np.errstate(all="ignore"):  # What is not finite is counted as degenerate later.
+            corners = np.hstack([centres - sizes / 2, centres + sizes / 2])
+            in_pixels = looks_like_pixels(np.maximum(*corners.T[2:]), np.maximum(*sizes.T))
+            for k in np.flatnonzero(in_pixels & np.isfinite(corners).all(axis=1)).tolist():
+                problems.setdefault(k, f"{table[k, 1:].tolist()} must be fractions of the image, not pixels")
+            for k in np.flatnonzero(~((labels >= 0) & (labels < 2**31) & (labels == np.floor(labels)))).tolist():
+                problems[k] = f"the class must be a whole number from 0, got {labels[k]:g}"
+            corners *= np.tile(np.reshape(self.records.sizes, (-1, 2))[self.images, ::-1], 2)
+        for k in sorted(problems):
+            self.complain(self.images[k], self.lines[k], problems[k])
+        good = np.delete(np.arange(len(table)), list(problems))
+        self.records.owners, self.records.corners = np.take(self.images, good).tolist(), corners[good].ravel().tolist()
+        self.records.labels = labels[good].astype(np.int64).tolist()
 
 
 def read(files: list[str], given: Path, records: Records) -> None:
-    texts, lines = _label_texts(files, given, records), []
+    texts, lines = _label_texts(files, given, records), _Lines(records)
     if not texts:
         return
     notes = notes_for(given, Path(os.path.commonpath(list(map(os.path.abspath, set(map(os.path.dirname, texts)))))))
     records.class_names, records.other_inputs = notes.class_names, [str(notes.file or given)]
     for file, text in texts.items():
         try:
-            image = records.add_image(file)
+            lines.add_file(file, text)
         except (ValueError, OSError) as error:
             records.bad_images.append(f"{file}: {error}")
-            continue
-        for number, line in enumerate(text.splitlines(), 1):
-            try:
-                if words := line.partition("#")[0].split():
-                    lines.append((file, number, image, *_parsed(words)))
-            except ValueError as error:
-                records.bad_boxes.append(f"{file}: line {number}: {error}")
-    has_keypoints = notes.has_keypoints or _have_keypoints([line[4] for line in lines if len(line[4]) > 5])
-    for file, number, image, label, numbers in lines:
-        try:
-            (x1, y1, x2, y2), (height, width) = _box(numbers, has_keypoints), records.sizes[image]
-            records.add_box(image, (x1 * width, y1 * height, x2 * width, y2 * height), label)
-        except ValueError as error:
-            records.bad_boxes.append(f"{file}: line {number}: {error}")
+    lines.finish(notes.has_keypoints or _have_keypoints(list(lines.longer.values())))

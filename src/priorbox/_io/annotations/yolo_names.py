@@ -1,5 +1,6 @@
 """What the files around YOLO's labels say of them."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +10,8 @@ from ..._api import checks
 from ..files import MAX_CONFIG_BYTES, read_text
 from .folders import is_yaml, read_yaml
 
-_FOLDERS_UP = 2  # From train/labels or labels/train to the data set's own folder.
+_LISTS = ("classes.txt", "labels.txt")
+_NOTES = (*_LISTS, ".names", ".data", ".yaml", ".yml")
 
 
 class Notes(NamedTuple):
@@ -36,15 +38,15 @@ def _from_yaml(path: Path) -> Notes:
 
 
 def _notes_in(folder: Path) -> list[Notes]:
-    files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    found = []
-    for path in filter(is_yaml, files):
-        with suppress(ValueError, ModuleNotFoundError):  # It may be anything, and names are not essential.
-            found.append(_from_yaml(path))
-    lists = [path for path in files if path.name.lower() in ("classes.txt", "labels.txt") or path.suffix == ".names"]
-    # Darknet's .data file says which list is meant.
-    settings = "\n".join(_text(path) for path in files if path.suffix == ".data" and path.is_file())
-    named = {re.split(r"[/\\]", name)[-1] for name in re.findall(r"^names\s*=\s*(\S+)", settings, re.MULTILINE)}
+    names = sorted(name for name in os.listdir(folder) if name.lower().endswith(_NOTES) and not name.startswith("."))
+    files, found, named = [folder / name for name in names], [], list[str]()
+    for path in files:
+        with suppress(ValueError, OSError, ModuleNotFoundError):  # It may be anything, and names are not essential.
+            if is_yaml(path):
+                found.append(_from_yaml(path))
+            elif path.suffix == ".data":  # Darknet's says which list is meant.
+                named += re.findall(r"^names\s*=.*?([^/\\\s]+)\s*$", _text(path), re.MULTILINE)
+    lists = [path for path in files if path.name.lower() in _LISTS or path.suffix == ".names"]
     found += map(_from_list, [path for path in lists if path.name in named] or lists)
     return [notes for notes in found if notes.class_names]
 
@@ -53,8 +55,10 @@ def notes_for(given: Path, label_folder: Path) -> Notes:
     """From the `data.yaml` that was given, or else from the nearest folder that has class names."""
     if is_yaml(given):
         return _from_yaml(given)
-    for folder in [label_folder, *label_folder.parents][: _FOLDERS_UP + 1]:
-        found = _notes_in(folder)
+    # From train/labels or labels/train, the data set's own folder is two up.
+    up = 2 if {"labels", "images"} & {part.lower() for part in label_folder.parts[-2:]} else 1
+    for folder in [label_folder, *label_folder.parents][: up + 1]:
+        found = _notes_in(folder) if os.access(folder, os.R_OK) else []
         if any(notes.class_names != found[0].class_names for notes in found):
             files = " and ".join(str(notes.file) for notes in found)
             raise ValueError(f"{files} give different class names; keep the one that belongs to these labels")
