@@ -10,7 +10,7 @@ import numpy as np
 from harness import data, labelled_images, row, table
 
 import priorbox
-from priorbox._analysis.fit_grid import shape_sizes, size_bounds
+from priorbox._analysis.fit_grid import Bounds
 from priorbox._analysis.tuning import own_parameters
 
 
@@ -79,15 +79,12 @@ def yolo(name, images):
 
 def best_single_change(stock, fitted, images):
     """The highest recall that one other number gives, within the bounds that `fit` keeps to and without them."""
-    knobs, (low, high), recalls = own_parameters(fitted), size_bounds(stock), {True: [0], False: [0]}
+    knobs, bounds, recalls = own_parameters(fitted), Bounds(stock), {True: [0], False: [0]}
     for k, factor in product(range(len(knobs.values)), (0.5, 0.7, 0.85, 1.2, 1.4, 2)):
         with suppress(ValueError):
             trial = knobs.build([value * (factor if j == k else 1) for j, value in enumerate(knobs.values)])
             if trial.per_cell == stock.per_cell:
-                sizes = shape_sizes(trial)
-                recalls[bool((low <= sizes).all() and (sizes <= high).all())].append(
-                    priorbox.coverage(trial, images).recall
-                )
+                recalls[bounds.allow(trial)].append(priorbox.coverage(trial, images).recall)
     return max(recalls[True]), max(recalls[True] + recalls[False])
 
 

@@ -19,9 +19,9 @@ KINDS = {
     "tiny": (PRIORS, {"sizes": (6, 12), "stretch": (0, 0.4)}),
     "well suited": (PRIORS, {}),
     "mis-sized": (TOO_LARGE, {"sizes": (8, 16), "stretch": (1, 1.6)}),
-    # These two had no part in choosing how fit works.
     "large and long": (PRIORS, {"sizes": (30, 50), "stretch": (0.8, 1.3)}),
     "all sizes": (PRIORS, {"sizes": (8, 80), "stretch": (0, 1.2)}),
+    "small to middling": (PRIORS, {"sizes": (9, 36), "stretch": (0.2, 0.9)}),  # It had no part in the design of fit.
 }
 
 

@@ -26,7 +26,7 @@ def real_data(reference, name):
 
 @pytest.fixture
 def brief(monkeypatch):
-    monkeypatch.setattr(search, "_STEPS", (0.2, 0.1))
+    monkeypatch.setattr(search, "_STEPS", (0.8, 0.2))
     monkeypatch.setattr(search, "_MOST_TRIALS", 2)
 
 
@@ -93,7 +93,15 @@ def test_small_shapes_stay_off_coarse_grids():
     data = priorbox.Annotations([random_boxes(rng, 4, (96, 96), (0.08, 0.25)) for _ in range(200)], 96)
     priors = priorbox.ssd(96, steps=[8, 16, 32], scales=[20, 40, 64, 96], aspect_ratios=[2])
     first, second, third, _ = priorbox.fit(priors, data).parameters["scales"]
-    assert (first < 16, second >= 31.9, third >= 47.9) == (True, True, True)
+    assert (first < 16, second >= 31.9, third >= 63.9) == (True, True, True)
+
+
+def test_long_shapes_stay_off_fine_grids_and_good_priors_stay_as_they_are():
+    corners = np.random.default_rng(0).uniform(0, 25, (200, 1, 2))
+    priors = priorbox.ssd(96, steps=[8, 16, 32], scales=[20, 40, 64, 96], aspect_ratios=[2])
+    long, usual = (priorbox.Annotations(np.dstack([corners, corners + size]), 96) for size in ((70, 22), (44, 42)))
+    assert priorbox.fit(priors, long, free=True).layers[0].pixel_shapes((96, 96)).max() <= 32.1
+    assert priorbox.fit(priors, usual) == priors
 
 
 def test_yolo_anchors_go_by_shape_alone():

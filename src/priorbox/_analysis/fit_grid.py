@@ -10,7 +10,7 @@ import numpy as np
 
 from .._api.layer import Layer
 from .._api.priors import PriorBox
-from .._table import Doubles, Floats
+from .._table import Floats
 from .scoring import Scoring, all_shapes, best_ious
 from .tuning import Knobs, Place, short
 
@@ -19,24 +19,28 @@ Direction = dict[int, float]  # Some numbers by their index, each with the power
 _MOST_BOXES = 6000  # Evenly spread over the sizes, they fix a recall to half a point.
 _MOST_TRIALS = 4000
 _STEPS = (0.8, 0.4, 0.2, 0.1, 0.4, 0.2, 0.1, 0.05, 0.025)  # As logarithms. A second descent gets out of hollows.
-# In steps of its layer. A small shape on a coarse grid raises recall, but the layer learns it badly and mAP falls.
-_SMALLEST, _LARGEST = 2, 8
-_LEAST_GAIN = 0.002  # In recall. Priors that only fit more snugly have fewer positives, and train a little worse.
+# In steps of its layer. Small shapes on a coarse grid raise recall, and so do long ones on a fine grid. But the one
+# cannot place such objects and the other cannot see them whole, so mAP falls.
+_SMALLEST, _LONGEST = 2, 4
+_LEAST_GAIN = 0.005  # In recall. Priors that only fit more snugly have fewer positives, and train a little worse.
 
 
-def shape_sizes(priors: PriorBox) -> Doubles:
-    sizes: Doubles = np.sqrt(all_shapes(priors).prod(axis=1))
-    return sizes
+class Bounds:
+    """For each shape. The finest grid has none below and the coarsest none above, and the user's own sizes stand."""
 
+    def __init__(self, priors: PriorBox) -> None:
+        size, self.per_cell = priors.image_size, priors.per_cell
+        steps = np.repeat([np.sqrt(np.prod(layer.pixel_step(size))) for layer in priors.layers], self.per_cell)
+        smallest = np.where(steps > steps.min(), np.minimum(_SMALLEST * steps, min(size) * 2 / 3), 0)
+        self.least_areas = np.minimum(smallest**2, all_shapes(priors).prod(axis=1)) * 0.998
+        own_longest = np.repeat([layer.pixel_shapes(size).max() for layer in priors.layers], self.per_cell)
+        self.longest = np.where(steps < steps.max(), np.maximum(_LONGEST * steps, own_longest), np.inf)[:, None] * 1.001
 
-def size_bounds(priors: PriorBox) -> tuple[Doubles, Doubles]:
-    """For each shape's size. The finest grid has none below and the coarsest none above, and the user's own stand."""
-    steps = np.repeat(
-        [np.sqrt(np.prod(layer.pixel_step(priors.image_size))) for layer in priors.layers], priors.per_cell
-    )
-    low = np.where(steps > steps.min(), np.minimum(_SMALLEST * steps, min(priors.image_size) / 2), 0)
-    high = np.where(steps < steps.max(), _LARGEST * steps, np.inf)
-    return np.minimum(low, shape_sizes(priors)) * 0.999, np.maximum(high, shape_sizes(priors)) * 1.001
+    def allow(self, trial: PriorBox) -> bool:
+        if trial.per_cell != self.per_cell:
+            return False
+        shapes = all_shapes(trial)
+        return bool((shapes.prod(axis=1) >= self.least_areas).all() and (shapes <= self.longest).all())
 
 
 def _directions(places: list[Place], values: list[float]) -> list[Direction]:
@@ -65,9 +69,10 @@ def _is_better(ious: Floats, before: Floats, scoring: Scoring) -> bool:
 
 class _Search:
     def __init__(self, priors: PriorBox, knobs: Knobs, boxes: Floats, scoring: Scoring) -> None:
-        self.own, self.knobs, self.boxes, self.scoring, self.bounds = priors, knobs, boxes, scoring, size_bounds(priors)
+        self.own, self.knobs, self.boxes, self.scoring, self.bounds = priors, knobs, boxes, scoring, Bounds(priors)
         self.ious_of = lru_cache(maxsize=32)(self._ious_of)
-        self.own_mean = float(best_ious(priors, boxes).mean(dtype=np.float64))
+        own_ious = best_ious(priors, boxes)
+        self.own_mean, self.own_covered = float(own_ious.mean(dtype=np.float64)), self._covered(own_ious)
         self.priors, self.values, self.best = priors, knobs.values, (self._merit(priors.layers, priors.layers), 0.0)
         self.improvements: list[list[float]] = []
         self.trials = 0
@@ -77,14 +82,18 @@ class _Search:
             return np.zeros(len(self.boxes), np.float32)
         return best_ious(PriorBox(self.own.image_size, layers, normalized=self.own.normalized), self.boxes)
 
+    def _covered(self, ious: Floats) -> Floats:
+        """From 0 to 1, with a soft edge at the threshold, which has a slope to climb and overfits less."""
+        return np.asarray(np.tanh((ious - np.float32(self.scoring.threshold)) / np.float32(0.04)) / 2 + 0.5, np.float32)
+
     def _merit(self, layers: tuple[Layer, ...], current: tuple[Layer, ...]) -> float:
-        """Recall with a soft edge, which has a slope to climb and overfits less, and some weight on all overlaps."""
+        """Recall, with some weight on all overlaps. Losing a box weighs more, as that costs more mAP than one gains."""
         same = [new == old for new, old in zip(layers, current, strict=True)]
         kept, changed = (tuple(layer for layer, s in zip(layers, same, strict=True) if s == on) for on in (True, False))
         ious = np.maximum(self.ious_of(kept), self._ious_of(changed))
-        soft = np.tanh((ious - np.float32(self.scoring.threshold)) / np.float32(0.04)).mean(dtype=np.float64)
-        mean = ious.mean(dtype=np.float64)
-        return float((1 + soft) / 2 + 0.2 * mean - 20 * max(self.own_mean - mean, 0))
+        covered, mean = self._covered(ious), ious.mean(dtype=np.float64)
+        recall = (covered - np.maximum(self.own_covered - covered, 0) / 2).mean(dtype=np.float64)
+        return float(recall + 0.2 * mean - 20 * max(self.own_mean - mean, 0))
 
     def improves(self, direction: Direction, step: float) -> bool:
         """Takes the step if it does."""
@@ -94,9 +103,7 @@ class _Search:
             trial = self.knobs.build(values)
         except ValueError:
             return False
-        if trial.per_cell != self.own.per_cell or not np.array_equal(
-            shape_sizes(trial), shape_sizes(trial).clip(*self.bounds)
-        ):
+        if not self.bounds.allow(trial):
             return False
         # Among equals, as when a size is clipped or matches nothing, the nearest to the user's own wins.
         departure = sum(abs(log(new / old)) for new, old in zip(values, self.knobs.values, strict=True))
