@@ -22,19 +22,21 @@ _STEPS = (0.8, 0.4, 0.2, 0.1, 0.4, 0.2, 0.1, 0.05, 0.025)  # As logarithms. A se
 # In steps of its layer. Small shapes on a coarse grid raise recall, and so do long ones on a fine grid. But the one
 # cannot place such objects and the other cannot see them whole, so mAP falls.
 _SMALLEST, _LONGEST = 2, 4
+_LEEWAY = 1.12  # Around the user's own sizes, so that a parameter that moves every layer a little is not stuck.
 _LEAST_GAIN = 0.005  # In recall. Priors that only fit more snugly have fewer positives, and train a little worse.
 
 
 class Bounds:
-    """For each shape. The finest grid has none below and the coarsest none above, and the user's own sizes stand."""
+    """For each shape. The finest grid has none below and the coarsest none above."""
 
     def __init__(self, priors: PriorBox) -> None:
         size, self.per_cell = priors.image_size, priors.per_cell
         steps = np.repeat([np.sqrt(np.prod(layer.pixel_step(size))) for layer in priors.layers], self.per_cell)
-        smallest = np.where(steps > steps.min(), np.minimum(_SMALLEST * steps, min(size) * 2 / 3), 0)
-        self.least_areas = np.minimum(smallest**2, all_shapes(priors).prod(axis=1)) * 0.998
+        smallest = np.minimum(_SMALLEST * steps, np.sqrt(all_shapes(priors).prod(axis=1)) / _LEEWAY)
+        self.least_areas = np.where(steps > steps.min(), smallest**2, 0)
         own_longest = np.repeat([layer.pixel_shapes(size).max() for layer in priors.layers], self.per_cell)
-        self.longest = np.where(steps < steps.max(), np.maximum(_LONGEST * steps, own_longest), np.inf)[:, None] * 1.001
+        longest = np.maximum(_LONGEST * steps, own_longest * _LEEWAY)
+        self.longest = np.where(steps < steps.max(), longest, np.inf)[:, None]
 
     def allow(self, trial: PriorBox) -> bool:
         if trial.per_cell != self.per_cell:
