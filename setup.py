@@ -25,7 +25,9 @@ VARIANTS = {
 }
 
 # Fused multiply-add stays off, as it would change last bits from one CPU to the next.
-GCC_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+GCC_FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+# These are the parts of -O3 that matter. The rest of it makes the wheel a sixth larger.
+GCC_FLAGS += ["-O2", "-ftree-vectorize", "-fpeel-loops", "--param=max-inline-insns-single=200"]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 DEBUG_INFO_OFF = [] if "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
 INCLUDES = ["src/priorbox/_kernels", "src/priorbox/include"]

@@ -93,7 +93,7 @@ class Layer:
             if not checks.is_list(given):
                 vars(self)[name] = shapes.item(0, k)
 
-    @property
+    @cached_property
     def shape_table(self) -> Doubles:
         """A read-only (shapes, 4) array of width, height, offset_x and offset_y."""
         return self._shapes

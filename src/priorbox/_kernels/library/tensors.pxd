@@ -185,7 +185,7 @@ cdef inline Status lay_head(
     Py_ssize_t read, Py_ssize_t tensor_step, Py_ssize_t level_step,
 ) noexcept nogil:
     memset(head, 0, sizeof(Head))
-    cdef Part whole
+    cdef Part whole = Part(NULL, 0, 0)
     cdef Status result
     cdef int k
     for k in range(read):
