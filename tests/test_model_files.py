@@ -233,3 +233,15 @@ def test_damaged_files_never_crash(kind, tmp_path, data):
 def test_a_missing_extra_is_named(tmp_path):
     code = "import sys; sys.modules['google'] = None; from priorbox._cli import main; main(['info', 'a.prototxt'])"
     assert "priorbox[configs]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+
+
+def test_options_that_change_results_are_not_passed_over(reference, tmp_path):
+    training = (reference / "configs" / "mobilenet_ssd_train.prototxt").read_text()
+    network = (reference / "configs" / "face-detection-retail-0004.xml").read_text()
+    for name, text, words in [
+        ("a.prototxt", training.replace("CENTER_SIZE", "CORNER"), "code_type"),
+        ("a.xml", network.replace(" keep_top_k=", ' decrease_label_id="1" keep_top_k='), "decrease_label_id"),
+    ]:
+        (tmp_path / name).write_text(text)
+        with pytest.raises(ValueError, match=words):
+            priorbox.load(tmp_path / name)

@@ -14,7 +14,10 @@ VERSION_1 = json.loads((FOLDER / "version1" / "index.json").read_text())
 
 
 def opened(path):
-    return priorbox.load(path) if path.suffix == ".json" else pickle.loads(path.read_bytes())
+    if path.suffix == ".json":
+        return priorbox.load(path)
+    pytest.importorskip("numpy._core", reason="this NumPy is too old to unpickle an array of NumPy 2")
+    return pickle.loads(path.read_bytes())
 
 
 @pytest.mark.parametrize("suffix", [".json", ".pickle"])
