@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .._table import RULES, Doubles, Flags, Floats, Ints, Longs, MatchRule, SparseArrays, Truth
 from .mask import priors_in_regions, valid_priors
@@ -45,6 +46,13 @@ def _positive_rows(plan: Planned, image: Image, matches: Ints) -> tuple[Floats, 
     return _finite(offsets), image.labels[owners], _finite(points[..., plan.axes]), image.labelled[owners]
 
 
+def _fill(out: NDArray[Any] | None, image: int, matches: Ints, positives: NDArray[Any], others: ArrayLike) -> None:
+    if out is not None and out.size:
+        rows = out.reshape(-1, len(matches), *positives.shape[1:])[image]
+        rows[:] = others
+        rows[matches >= 0] = positives
+
+
 def _images(plan: Planned, truth: Truth, rule: MatchRule) -> list[Image]:
     return [read_image(plan, truth, i, rule) for i in range(1 if truth.starts is None else len(truth.starts) - 1)]
 
@@ -59,20 +67,18 @@ def encode(
     keypoints: Floats | None,
     keypoint_mask: Flags | None,
 ) -> None:
-    truth = Truth(*given)
     """Nothing is written unless all objects are good."""
+    truth = Truth(*given)
     with np.errstate(all="ignore"):
         for i, image in enumerate(_images(plan, truth, rule)):
             found = matches.reshape(-1, plan.count)[i] = _match(plan, image, rule)
             if offsets is None or labels is None:
                 continue
-            others = 0, np.where(found == IGNORED, IGNORED_LABEL, plan.background), 0, False
-            outputs = offsets, labels, keypoints, keypoint_mask
-            for out, positives, rest in zip(outputs, _positive_rows(plan, image, found), others, strict=True):
-                if out is not None and out.size:
-                    rows = out.reshape(-1, plan.count, *positives.shape[1:])[i]
-                    rows[:] = rest
-                    rows[found >= 0] = positives
+            own_offsets, own_labels, own_points, own_mask = _positive_rows(plan, image, found)
+            _fill(offsets, i, found, own_offsets, 0)
+            _fill(labels, i, found, own_labels, np.where(found == IGNORED, IGNORED_LABEL, plan.background))
+            _fill(keypoints, i, found, own_points, 0)
+            _fill(keypoint_mask, i, found, own_mask, False)
 
 
 def encode_sparse(plan: Planned, given: tuple[Any, ...], rule: MatchRule) -> SparseArrays:
