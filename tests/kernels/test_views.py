@@ -86,6 +86,20 @@ def test_every_view_equals_the_flat_call(kind, priors, rng, layout, activation):
         np.testing.assert_array_equal(boxes.reshape(-1, 4), priorbox.decode(priors, flat["offsets"]))
 
 
+@pytest.mark.parametrize("bins", [None, 16])
+def test_the_order_of_memory_changes_no_last_bit(bins):
+    priors = priorbox.preset("ssd300")
+    priors = priors.replace(coder=priorbox.Coder(1, form="sides", bins=bins, exponential=False)) if bins else priors
+    rng = np.random.default_rng(0)
+    parts = [rng.normal(0, 2, (len(priors), columns)).astype(np.float32) for columns in (4 * (bins or 1), 40)]
+    by_rows, by_columns = (
+        priorbox.detect(priors, *map(order, parts), activation="softmax", score_threshold=0.7)
+        for order in (np.ascontiguousarray, np.asfortranarray)
+    )
+    assert len(by_rows) > 50
+    assert_same_detections(by_columns, by_rows)
+
+
 class OnDevice(np.ndarray):
     """Stands in for a GPU's array, with CuPy's marks."""
 

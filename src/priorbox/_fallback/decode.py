@@ -31,7 +31,8 @@ def four_offsets(plan: Planned, layout: Layout, rows: Floats) -> Floats:
     """With bins, each side's is the mean of its distribution."""
     if not plan.coder.bins or layout.decoded:
         return rows
-    means: Floats = softmax(rows.reshape(len(rows), 4, plan.coder.bins)) @ np.arange(plan.coder.bins, dtype=np.float32)
+    chances = softmax(rows.reshape(len(rows), 4, plan.coder.bins))
+    means: Floats = (chances * np.arange(plan.coder.bins, dtype=np.float32)).sum(axis=-1)
     return means
 
 

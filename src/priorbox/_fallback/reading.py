@@ -19,9 +19,9 @@ class Reading:
         self.layout = layout
 
     def rows(self, arrays: list[Stored]) -> dict[str, Floats]:
-        """Each part as (images, rows, columns)."""
+        """Each part as (images, rows, columns), in C order: NumPy's sums follow the order of memory."""
         values = [_floats(stored) for stored in arrays]
         return {
-            part: np.concatenate([placement.rows(values[placement.array]) for placement in placements], axis=1)
+            part: np.ascontiguousarray(np.concatenate([each.rows(values[each.array]) for each in placements], axis=1))
             for part, placements in self.layout.parts.items()
         }
