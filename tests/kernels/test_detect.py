@@ -76,6 +76,7 @@ def passing(logits, activation, threshold, background=None):
 def test_activations_and_their_shortcuts(activation, rng, count, classes, background):
     background = background and background % classes
     logits = rng.normal(rng.choice([0, -5]), rng.choice([1, 8]), (count, classes)).astype(np.float32)
+    logits[0, 0] = -abs(logits[0, 0]) - 0.01  # A few values that all lie in [0, 1] would pass for probabilities.
     every = passing(logits, activation, 0)
     true = softmax(logits) if activation == "softmax" else 1 / (1 + np.exp(-logits.astype(float)))
     np.testing.assert_allclose(every, true, rtol=1e-5, atol=1e-30)

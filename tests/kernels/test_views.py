@@ -80,10 +80,27 @@ def test_every_view_equals_the_flat_call(kind, priors, rng, layout, activation):
     options = random_options(rng, parts["scores"].shape[1], activation)
     options["layout"] = "nchw" if layout == "nchw" else "nhwc"
     found = outcome(priors, given, options)
-    if "could be channels" not in str(found):  # Five axes can allow two readings that are both channels last.
+    if "the axes of" not in str(found):  # Five axes can allow two readings that are both channels last.
         assert_same_detections(found, outcome(priors, flat, options))
         boxes = priorbox.decode(priors, given["offsets"], layout=options["layout"])
         np.testing.assert_array_equal(boxes.reshape(-1, 4), priorbox.decode(priors, flat["offsets"]))
+
+
+def test_five_axes_that_allow_two_readings_are_refused_and_the_advice_works():
+    priors = priorbox.PriorBox(96, [priorbox.Layer([10, 20, 30], [10, 20, 30], stride=32)])
+    offsets = np.random.default_rng(0).normal(0, 1, (27, 4)).astype(np.float32)
+    for layout in None, "nhwc":
+        with pytest.raises(ValueError, match=r"could be \(shapes, rows, columns\) or .* layout='nhwc'"):
+            priorbox.decode(priors, as_maps(priors, offsets, "ahwk"), layout=layout)
+    boxes = priorbox.decode(priors, as_maps(priors, offsets, "nhwc"), layout="nhwc")
+    np.testing.assert_array_equal(boxes[0], priorbox.decode(priors, offsets))
+
+
+def test_maps_may_have_as_many_channels_as_there_are_priors():
+    priors = priorbox.PriorBox(64, [priorbox.Layer([8], [8], feature_map=(1, 2))] * 2)
+    offsets = np.random.default_rng(0).normal(0, 1, (4, 4)).astype(np.float32)
+    boxes = priorbox.decode(priors, as_maps(priors, offsets, "nchw"))
+    np.testing.assert_array_equal(boxes[0], priorbox.decode(priors, offsets))
 
 
 @pytest.mark.parametrize("bins", [None, 16])

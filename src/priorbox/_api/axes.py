@@ -110,11 +110,18 @@ def _fits(placements: Sequence[Placement | None], form: str, images: Images) -> 
 
 
 def _the_one(name: str, fitting: dict[str, Found], forms: dict[str, Axes | None], layout: Axes | None) -> Found:
-    if len({found.placements for found in fitting.values()}) > 1:
-        fitting = {form: found for form, found in fitting.items() if forms[form] == layout} if layout else fitting
-        if not layout or not fitting:
-            raise ValueError(f"the shapes of {name} could be channels first or last; pass layout='nchw' or 'nhwc'")
-    return next(iter(fitting.values()))
+    readings: dict[tuple[Placement, ...], Found] = {}
+    for found in [found for form, found in fitting.items() if layout and forms[form] == layout] or fitting.values():
+        readings.setdefault(found.placements, found)
+    if len(readings) == 1:
+        return readings.popitem()[1]
+    channels_last = {found.placements for form, found in fitting.items() if forms[form] == "nhwc"}
+    if len(channels_last) > 1:  # As when three shapes lie on a grid of 3 x 3. No layout tells these apart.
+        raise ValueError(
+            f"the axes of {name} could be (shapes, rows, columns) or (rows, columns, shapes); pass each map as "
+            "(images, rows, columns, channels), with layout='nhwc'"
+        )
+    raise ValueError(f"the shapes of {name} could be channels first or last; pass layout='nchw' or 'nhwc'")
 
 
 def find_joined(

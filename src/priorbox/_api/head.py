@@ -110,7 +110,7 @@ def is_maps(priors: PriorBox, value: Any) -> bool:
     if len(shapes) > 1 or len(value) == len(priors.layers) == 1:
         return True
     shape = shapes.pop()
-    return len(shape) > 1 and len(priors) not in shape[:2]
+    return len(shape) > 1 and (len(priors) not in shape[:2] or (len(shape) > 3 and len(value) == len(priors.layers)))
 
 
 def _joined(name: str, value: Any, rows: int, rank: int | None) -> Any:
@@ -169,8 +169,8 @@ def named_parts(priors: PriorBox, layout: Any, images: Images, **parts: Any) -> 
     return head, arrays, OnDevice in map(type, arrays)
 
 
-def remember(priors: PriorBox, key: object, head: Head, arrays: list[Any], given: list[Any]) -> None:
-    """If a head reads the very arrays that were given, their shapes alone can find it again."""
+def remember(priors: PriorBox, key: object, found: object, arrays: list[Any], given: list[Any]) -> None:
+    """If a head reads the very arrays that were given, their shapes alone can find it the next time."""
     cache = cache_of(priors)
     if len(cache) < MOST_REMEMBERED and list(map(id, arrays)) == list(map(id, given)):
-        cache[key] = head
+        cache[key] = found
