@@ -34,6 +34,7 @@ Force = Literal["bipartite", "best", "ties", "all_best", "best_first"]
 Activation = Literal["softmax", "sigmoid"]
 Suppression = Literal["per_class", "across_classes", "weighted", "per_layer"] | None
 Clamp = bool | Literal["after", "photo"]
+Convention = Literal["center", "top_left", "center_exact", "top_left_exact", "top_left_by_height", "pad"]
 
 FORMATS: tuple[Format, ...] = get_args(Format)
 CLIPS: tuple[Clip | None, ...] = (None, *get_args(Clip))
@@ -46,6 +47,8 @@ PARTS = ("offsets", "scores", "objectness", "keypoints", "extras")
 ACTIVATIONS: tuple[Activation | None, ...] = (None, *get_args(Activation))
 SUPPRESSIONS: tuple[Suppression, ...] = ("per_class", "across_classes", "weighted", None, "per_layer")
 CLAMPS: tuple[Clamp, ...] = (False, True, "after", "photo")
+CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
+LETTERBOXES = (False, None, *CONVENTIONS)  # Stretched, unknown, or by a convention.
 
 
 class Code(IntEnum):
@@ -107,6 +110,7 @@ class DetectRule(NamedTuple):
     plus_one: bool
 
 
+Place = tuple[float, float, float, float]  # Top, left, height and width, in pixels of the input.
 # One of a model's outputs: an array of floats, or one of integers with its scale and zero point.
 Stored = NDArray[Any] | tuple[NDArray[Any], float, int]
 # boxes, scores, labels, indices, keypoints, visibility, extras

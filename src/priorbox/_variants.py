@@ -10,9 +10,12 @@ class Variant(NamedTuple):
     msvc_flags: tuple[str, ...] = ()
 
 
+_AVX2 = ("-mavx2", "-mbmi", "-mbmi2", "-mf16c")
+_AVX512 = (*_AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl")
+
 # The widest first.
 VARIANTS = {
-    "avx512": Variant("_core_avx512", 2, ("-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"), ("/arch:AVX512",)),
-    "avx2": Variant("_core_avx2", 1, ("-mavx2",), ("/arch:AVX2",)),
+    "avx512": Variant("_core_avx512", 2, _AVX512, ("/arch:AVX512",)),
+    "avx2": Variant("_core_avx2", 1, _AVX2, ("/arch:AVX2",)),
     "baseline": Variant("_core", 0),
 }

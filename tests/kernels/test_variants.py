@@ -6,10 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import assert_same_detections, random_boxes
+from hypothesis import given
+from hypothesis import strategies as st
 
 import priorbox
 from priorbox import _backend, _table, _units
-from priorbox._api.photo import CONVENTIONS
 from priorbox._variants import VARIANTS
 
 CODES = (Path(priorbox.get_include()) / "priorbox" / "codes.h").read_text()
@@ -27,7 +28,7 @@ def test_the_header_has_pythons_numbers():
         "format": _table.FORMATS, "clip": _table.CLIPS, "units": _table.UNITS, "step": _table.STEP_RULES,
         "objectness": _table.OBJECTNESS, "rule": _table.RULES, "force": _table.FORCES, "part": _table.PARTS,
         "activation": _table.ACTIVATIONS, "suppression": _table.SUPPRESSIONS, "clamp": _table.CLAMPS,
-        "letterbox": (False, None, *CONVENTIONS),
+        "letterbox": _table.LETTERBOXES,
     }  # fmt: skip
     for enum, words in choices.items():
         for number, word in enumerate(words):
@@ -63,3 +64,11 @@ def test_compiled_variants_give_the_same_bits(backend, name, monkeypatch):
     np.testing.assert_equal(arrays, expected_arrays)
     for ours, theirs in zip(found, expected, strict=True):
         assert_same_detections(ours, theirs)
+
+
+@given(st.lists(st.integers(1, 5000), min_size=4, max_size=4), st.sampled_from(_table.CONVENTIONS))
+def test_the_fallback_places_a_photo_as_the_kernels_do(sides, convention):
+    compiled, plain = (
+        _backend.load(name).place_of(sides[:2], sides[2:], convention) for name in ("baseline", "python")
+    )
+    assert compiled == plain

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from .. import _backend
 from .._api import checks
-from .._api.photo import Padding, convention_of, place_photo
+from .._api.photo import Padding, convention_of
 from .._api.priors import PriorBox, extent_of, plan_of, require_priors
 from .._io.annotations.data import Annotations
 from .._table import Doubles, Flags, Floats, Longs
@@ -58,7 +58,7 @@ def in_input(data: Annotations, priors: PriorBox, letterbox: Padding) -> Floats:
         corners = corners * extent[::-1] / per_box(data.image_sizes)
     else:
         sizes, which = np.unique(data.image_sizes, axis=0, return_inverse=True)
-        places = np.array([place_photo(size, priors.image_size, convention) for size in sizes.tolist()])
+        places = np.array([_backend.kernels.place_of(size, priors.image_size, convention) for size in sizes.tolist()])
         places = places[which.ravel()] * np.tile(extent / priors.image_size, 2)
         corners = corners * per_box(places[:, 2:] / data.image_sizes) + per_box(places[:, :2])
     return np.asarray(corners.reshape(-1, 4), np.float32)

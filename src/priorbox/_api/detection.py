@@ -5,7 +5,7 @@ from itertools import starmap
 from typing import Any, Unpack, overload
 
 import numpy as np
-from numpy import ndarray
+from numpy import empty, ndarray
 from numpy.typing import ArrayLike
 
 from .. import _backend
@@ -62,25 +62,26 @@ def decode(
     """
     if keypoints is not None and getattr(keypoints, "shape", ())[-1:] == (0,):  # As offsets[..., 4:] can be.
         boxes = decode(priors, offsets, normalized=normalized, layout=layout)
-        return boxes, np.empty((*boxes.shape[:-1], 0, 2), FLOAT32)
-    arrays: list[Any]
-    plan, key, head = plan_of(priors, normalized), None, None
-    if type(offsets) is ndarray and offsets.dtype is FLOAT32 and keypoints is None and layout is None:
-        key, arrays = ("decode", offsets.shape), [offsets]
-        head = cache_of(priors).get(key)
-    if head is None:
-        head, arrays, on_device = named_parts(priors, layout, "any", offsets=offsets, keypoints=keypoints)
-        if key:
-            remember(priors, key, head, arrays, [offsets])
-        arrays = list(map(_on_host, arrays)) if on_device else arrays
-    boxes = np.empty((head.layout.images, len(priors), 4), FLOAT32)
-    count = head.layout.columns("keypoints") // (2 + priors.coder.visibility) if keypoints is not None else 0
-    points = None if keypoints is None else np.empty((*boxes.shape[:2], count, 2), FLOAT32)
-    _backend.kernels.decode(plan, head.reading, arrays, boxes, points)
+        return boxes, empty((*boxes.shape[:-1], 0, 2), FLOAT32)
+    plan, key = plan_of(priors, normalized), None
+    if type(offsets) is ndarray and offsets.dtype is FLOAT32 and keypoints is layout is None:
+        key = "decode", offsets.shape
+        if known := cache_of(priors).get(key):  # The commonest call is known by its shape alone.
+            boxes = empty(known[1], FLOAT32)
+            _backend.kernels.decode(plan, known[0], [offsets], boxes, None)
+            return boxes
+    head, arrays, on_device = named_parts(priors, layout, "any", offsets=offsets, keypoints=keypoints)
+    arrays = list(map(_on_host, arrays)) if on_device else arrays
     given: tuple[int, ...] = getattr(getattr(offsets, "array", offsets), "shape", ())
-    rows = given[:-1] if len(given) > 3 and given[-2] == len(priors) else boxes.shape[not head.has_image_axis : 2]
-    boxes = boxes.reshape(*rows, 4)
-    return boxes if points is None else (boxes, points.reshape(*rows, count, 2))
+    rows = given[:-1]
+    if len(given) <= 3 or given[-2] != len(priors):
+        rows = (head.layout.images, len(priors)) if head.has_image_axis else (len(priors),)
+    if key:
+        remember(priors, key, (head.reading, (*rows, 4)), arrays, [offsets])
+    boxes, count = empty((*rows, 4), FLOAT32), head.layout.columns("keypoints") // (2 + priors.coder.visibility)
+    points = None if keypoints is None else empty((*rows, count, 2), FLOAT32)
+    _backend.kernels.decode(plan, head.reading, arrays, boxes, points)
+    return boxes if points is None else (boxes, points)
 
 
 def _detect_on_device(

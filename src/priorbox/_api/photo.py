@@ -1,18 +1,16 @@
 """Where a photo lies in the network's input."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 
-from .._table import Doubles
+from .. import _backend
+from .._table import CONVENTIONS, Convention, Doubles, Place
 from . import checks
 
-Convention = Literal["center", "top_left", "center_exact", "top_left_exact", "top_left_by_height", "pad"]
-CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 Padding = bool | Convention
 Letterbox = Padding | Sequence[float] | None
-Place = tuple[float, float, float, float]  # Top, left, height and width, in pixels of the input.
 
 
 def convention_of(letterbox: Any) -> Convention | None:
@@ -20,22 +18,6 @@ def convention_of(letterbox: Any) -> Convention | None:
     if isinstance(letterbox, str):
         return checks.choice("letterbox", letterbox, CONVENTIONS)
     return "center" if checks.flag("letterbox", letterbox) else None
-
-
-def place_photo(photo: tuple[int, int], image_size: tuple[int, int], convention: Convention) -> Place:
-    """Projects differ in how they round, and a third of a pixel in the input is several in a large photo."""
-    ratio = 1 if convention == "pad" else min(image_size[0] / photo[0], image_size[1] / photo[1])
-    if convention == "top_left_by_height":
-        taller = photo[0] * image_size[1] > photo[1] * image_size[0]
-        ratio = (image_size[0] if taller else max(image_size[1] * photo[0] // photo[1], 1)) / photo[0]
-    height, width = photo[0] * ratio, photo[1] * ratio
-    if convention in ("center", "top_left"):
-        height, width = max(round(height), 1), max(round(width), 1)
-    if convention == "center":
-        return (image_size[0] - height) // 2, (image_size[1] - width) // 2, height, width
-    if convention == "center_exact":
-        return (image_size[0] - height) / 2, (image_size[1] - width) / 2, height, width
-    return 0, 0, height, width
 
 
 def given_place(letterbox: Any) -> Place:
@@ -59,7 +41,7 @@ def _photo(image_size: tuple[int, int], source_size: Any, letterbox: Any) -> Dou
     if checks.is_list(letterbox):
         place = given_place(letterbox)
     elif convention := convention_of(letterbox):
-        place = place_photo(photo, image_size, convention)
+        place = _backend.kernels.place_of(photo, image_size, convention)
         if convention == "pad" and (photo[0] > image_size[0] or photo[1] > image_size[1]):
             raise ValueError(
                 f"a photo of {photo} cannot be padded to an input of {image_size}; for one that was resized, pass "

@@ -12,7 +12,7 @@ from . import arrays, checks, truth
 from .arrays import BOOL, FLOAT32, INT32, INT64
 from .options import MatchOptions, matching
 from .photo import Letterbox
-from .priors import PriorBox, cache_of, plan_of, require_priors
+from .priors import PriorBox, cache_of, plan_of
 from .targets import NO_KEYPOINTS, SparseTargets, Targets
 
 if TYPE_CHECKING:
@@ -44,11 +44,16 @@ _new = tuple.__new__  # A named tuple's own constructor takes as long as matchin
 
 
 def _training_plan(priors: PriorBox, normalized: bool | None) -> "Planned":
-    coder = require_priors(priors).coder
+    cache, key = cache_of(priors), _PLAN_KEYS[normalized]
+    plan: Planned | None = cache.get(key)
+    if plan is not None:
+        return plan
+    coder = priors.coder
     if coder.assigner or coder.form != "center" or coder.gain or coder.squared:
         rule = coder.assigner or "a rule for offsets that are distances or pass through a sigmoid"
         raise ValueError(f"this head is trained by {rule}, which priorbox lacks; it can only detect with it")
-    return plan_of(priors, normalized)
+    plan = cache[key] = plan_of(priors, normalized)
+    return plan
 
 
 def _prepare(
@@ -57,9 +62,7 @@ def _prepare(
     """The second result has the fields of a `Truth`."""
     if not options or _PER_IMAGE.isdisjoint(options):
         rule, normalized = matching(**options) if options else _DEFAULTS
-        cache, key = cache_of(priors), _PLAN_KEYS[normalized]
-        plan = cache.get(key) or cache.setdefault(key, _training_plan(priors, normalized))
-        return plan, (boxes, labels, points, starts, None, None, None), rule
+        return _training_plan(priors, normalized), (boxes, labels, points, starts, None, None, None), rule
     ignore, letterbox = options.pop("ignore", None), options.pop("letterbox", False)
     source_size, valid_size, border = (
         options.pop(name, None) for name in ("source_size", "valid_size", "allowed_border")

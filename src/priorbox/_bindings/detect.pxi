@@ -9,7 +9,7 @@ from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.codes cimport PRIORBOX_MAX_ITEMS, Status
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport ok
-from priorbox._kernels.detect.decode cimport decode_image
+from priorbox._kernels.detect.decode_all cimport decode_image
 from priorbox._kernels.detect.detect cimport Detector, Found, close_detector, run_detector, write_detections
 from priorbox._kernels.detect.head cimport DetectRule, Head, point_count
 from priorbox._kernels.nms.nms cimport nms_given

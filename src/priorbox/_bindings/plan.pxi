@@ -8,11 +8,12 @@ from priorbox._kernels.common.codes cimport PRIORBOX_MAX_LAYERS
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
 from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
+from priorbox._kernels.plan.photo cimport Photo, place_photo
 from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
 
 cimport cython
 
-from priorbox._table import CLIPS, FORMATS, OBJECTNESS, STEP_RULES, UNITS
+from priorbox._table import CLIPS, FORMATS, LETTERBOXES, OBJECTNESS, STEP_RULES, UNITS
 
 
 cdef int describe_layer(LayerRule* rule, layer, double gain) except -1:
@@ -103,3 +104,9 @@ cdef class Planned:
 
     def __dealloc__(self):
         close_plan(&self.plan)
+
+
+def place_of(photo_size, image_size, convention):
+    cdef Photo photo = Photo(photo_size[0], photo_size[1], 0, 0, 0, 0)
+    place_photo(&photo, image_size[0], image_size[1], LETTERBOXES.index(convention))
+    return photo.top, photo.left, photo.inner_height, photo.inner_width

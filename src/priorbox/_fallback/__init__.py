@@ -5,6 +5,7 @@ from .decode import decode
 from .detect import detect
 from .generate import Generator
 from .nms import nms, nms_if_ready
+from .photo import place_of
 from .plan import Planned
 from .reading import Reading
 from .targets import encode, encode_sparse
@@ -20,4 +21,5 @@ __all__ = [
     "encode_sparse",
     "nms",
     "nms_if_ready",
+    "place_of",
 ]

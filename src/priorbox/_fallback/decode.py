@@ -87,6 +87,9 @@ def points_from(plan: Planned, layout: Layout, priors: Longs, offsets: Floats) -
 
 def decode(plan: Planned, reading: Reading, arrays: list[Stored], boxes: Floats, keypoints: Floats | None) -> None:
     parts, layout, priors = reading.rows(arrays), reading.layout, np.arange(plan.count, dtype=np.int64)
+    boxes = boxes.reshape(layout.images, plan.count, 4)
+    if keypoints is not None:
+        keypoints = keypoints.reshape(layout.images, plan.count, *keypoints.shape[-2:])
     with np.errstate(all="ignore"):
         for i in range(layout.images):
             boxes[i] = boxes_from(plan, layout, priors, four_offsets(plan, layout, parts["offsets"][i]))

@@ -19,6 +19,11 @@ from priorbox._kernels.plan.plan cimport Level, Plan
 cdef enum:
     DECODE_STEP = 2 * PER_VEC  # Boxes whose sizes fill a vector.
 
+cdef struct Decoder:  # The plain coder's constants.
+    vec shift_variances, size_variances
+    float most_doublings
+    bint y_first, exponential
+
 
 cdef inline float encode_place(const Plan* plan, const Box* prior, double place, int axis) noexcept nogil:
     cdef double unit = <double>prior.v[axis + 2] * plan.coder.variances[axis]
@@ -41,37 +46,49 @@ cdef inline vec bounded(vec a) noexcept nogil:
     return at_most(<float>PRIORBOX_LARGEST, at_least(<float>-PRIORBOX_LARGEST, a))
 
 
-cdef inline Inlined decode_steps(
-    const Plan* plan, const Box* offsets, Box* boxes, Py_ssize_t count, bint y_first, bint exponential
+cdef inline Decoder decoder_of(const Plan* plan, bint usual) noexcept nogil:
+    """`usual` promises `is_usual`. As a constant, it gets the caller a loop without branches."""
+    cdef Decoder decoder
+    cdef vec variances = vec_fours(plan.coder.variances)
+    decoder.y_first, decoder.exponential = not usual and plan.coder.y_first, usual or plan.coder.exponential
+    decoder.shift_variances, decoder.most_doublings = vec_first_pairs(variances, variances), plan.most_doublings
+    decoder.size_variances = vec_mul(
+        vec_second_pairs(variances, variances), vec_all(LOG2_E if decoder.exponential else <float>1)
+    )
+    return decoder
+
+
+cdef inline bint is_usual(const Plan* plan) noexcept nogil:
+    return plan.coder.exponential and not plan.coder.y_first
+
+
+cdef inline Inlined decode_step(
+    const Decoder* decoder, const Box* offsets, const vec* priors, Box* out
 ) noexcept nogil:
-    cdef vec a = vec_fours(plan.coder.variances), b, shift, growth, size, centre
-    cdef vec shift_variances = vec_first_pairs(a, a)
-    cdef vec size_variances = vec_mul(vec_second_pairs(a, a), vec_all(LOG2_E if exponential else <float>1))
-    cdef float most_doublings = plan.most_doublings
-    cdef const Box* end = boxes + count
-    while boxes < end:
-        a, b = vec_load(offsets), vec_load(offsets + PER_VEC)
-        shift, growth = vec_first_pairs(a, b), vec_second_pairs(a, b)
-        if y_first:
-            shift, growth = vec_swap_pairs(shift), vec_swap_pairs(growth)
-        growth = vec_mul(growth, size_variances)
-        growth = vec_exp2(at_most(most_doublings, growth)) if exponential else bounded(growth)
-        a, b = vec_load(boxes), vec_load(boxes + PER_VEC)
-        size = vec_second_pairs(a, b)
-        centre = vec_add(vec_first_pairs(a, b), vec_mul(bounded(vec_mul(shift, shift_variances)), size))
-        growth = vec_mul(growth, vec_mul(size, vec_all(0.5)))
-        a, b = vec_sub(centre, growth), vec_add(centre, growth)
-        vec_store(boxes, vec_first_pairs(a, b))
-        vec_store(boxes + PER_VEC, vec_second_pairs(a, b))
-        offsets, boxes = offsets + DECODE_STEP, boxes + DECODE_STEP
+    """DECODE_STEP boxes as corners, from their priors as two vectors of centres and sizes."""
+    cdef vec a = vec_load(offsets), b = vec_load(offsets + PER_VEC)
+    cdef vec shift = vec_first_pairs(a, b), growth = vec_second_pairs(a, b)
+    if decoder.y_first:
+        shift, growth = vec_swap_pairs(shift), vec_swap_pairs(growth)
+    growth = vec_mul(growth, decoder.size_variances)
+    growth = vec_exp2(at_most(decoder.most_doublings, growth)) if decoder.exponential else bounded(growth)
+    cdef vec centre = vec_first_pairs(priors[0], priors[1]), size = vec_second_pairs(priors[0], priors[1])
+    centre = vec_add(centre, vec_mul(bounded(vec_mul(shift, decoder.shift_variances)), size))
+    growth = vec_mul(growth, vec_mul(size, vec_all(0.5)))
+    a, b = vec_sub(centre, growth), vec_add(centre, growth)
+    vec_store(out, vec_first_pairs(a, b))
+    vec_store(out + PER_VEC, vec_second_pairs(a, b))
 
 
 cdef inline void decode_boxes(const Plan* plan, const Box* offsets, Box* boxes, Py_ssize_t count) noexcept nogil:
     """Turns priors as centre and size into corners. Both arrays must reach to a multiple of DECODE_STEP."""
-    if plan.coder.exponential and not plan.coder.y_first:
-        decode_steps(plan, offsets, boxes, count, False, True)
-    else:
-        decode_steps(plan, offsets, boxes, count, plan.coder.y_first, plan.coder.exponential)
+    cdef Decoder decoder = decoder_of(plan, False)
+    cdef vec priors[2]
+    cdef const Box* end = boxes + count
+    while boxes < end:
+        priors[0], priors[1] = vec_load(boxes), vec_load(boxes + PER_VEC)
+        decode_step(&decoder, offsets, priors, boxes)
+        offsets, boxes = offsets + DECODE_STEP, boxes + DECODE_STEP
 
 
 cdef inline bint is_plain(const Plan* plan) noexcept nogil:

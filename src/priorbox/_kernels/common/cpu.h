@@ -16,17 +16,18 @@ static unsigned cpu_saved_state(void) {
 #define CPU_IS_X86
 #endif
 
-/* The `level` of _variants.py. A wider one needs the CPU's instructions (leaf 7), and an operating system that saves
+/* The `level` of _variants.py. A wider one needs the CPU's instructions (leaves 1 and 7), and an operating system that saves
  * the wide registers (OSXSAVE and XCR0). */
 static int cpu_level(void) {
 #ifdef CPU_IS_X86
-    const unsigned avx2 = 1u << 5, avx512_f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
+    const unsigned osxsave_f16c = 1u << 27 | 1u << 29, avx2_bmi_bmi2 = 1u << 5 | 1u << 3 | 1u << 8;
+    const unsigned avx512_f_dq_bw_vl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
     unsigned registers[4], saved;
     cpu_leaf(1, registers); /* Each leaf costs microseconds in a virtual machine. With XSAVE, there are 13 or more. */
-    if (!(registers[2] >> 27 & 1)) return 0;
+    if ((registers[2] & osxsave_f16c) != osxsave_f16c) return 0;
     saved = cpu_saved_state();
     cpu_leaf(7, registers);
-    if ((saved & 0x06) != 0x06 || !(registers[1] & avx2)) return 0;
+    if ((saved & 0x06) != 0x06 || (registers[1] & avx2_bmi_bmi2) != avx2_bmi_bmi2) return 0;
     return (saved & 0xE0) == 0xE0 && (registers[1] & avx512_f_dq_bw_vl) == avx512_f_dq_bw_vl ? 2 : 1;
 #else
     return 0;

@@ -9,6 +9,12 @@
 #error "The kernels need x86-64 or 64-bit Arm. Elsewhere priorbox runs on NumPy."
 #endif
 #define LANES ((int)(sizeof(vec) / sizeof(float)))
+#ifdef vec_halves
+#define HAS_HALVES 1
+#else
+#define HAS_HALVES 0
+#define vec_halves(p) vec_all(0)
+#endif
 
 #ifdef _MSC_VER
 #include <intrin.h>

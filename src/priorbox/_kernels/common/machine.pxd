@@ -13,11 +13,14 @@ cdef extern from "common/machine.h" nogil:
     ctypedef struct marks:  # Which elements passed a comparison.
         pass
     enum: LANES
+    enum: HAS_HALVES  # Whether `vec_halves` may be used.
 
     vec vec_load(const void* source)  # Loads and stores need no alignment.
     void vec_store(void* target, vec a)
     vec vec_fours(const void* source)  # Four floats, repeated.
     vec vec_gather(const char** rows, Py_ssize_t offset)  # From one row for each lane, so many bytes in.
+    vec vec_quads(const char** rows, Py_ssize_t offset)  # Four floats from every fourth of those rows.
+    vec vec_halves(const void* source)  # From float16 values.
     vec vec_all(float value)
     vec vec_or(vec a, vec b)
     vec vec_add "VEC(add)"(vec a, vec b)
@@ -33,6 +36,8 @@ cdef extern from "common/machine.h" nogil:
     vec vec_to_exponent(vec a)  # Moves each lane's lowest bits into its exponent field.
     vec vec_first_pairs(vec a, vec b)  # In every four lanes: a0 a1 b0 b1.
     vec vec_second_pairs(vec a, vec b)  # a2 a3 b2 b3
+    vec vec_zip_first(vec a, vec b)  # a0 b0 a1 b1
+    vec vec_zip_second(vec a, vec b)  # a2 b2 a3 b3
     vec vec_swap_pairs(vec a)  # a1 a0 a3 a2
 
     ints ints_load(const void* source)

@@ -15,6 +15,7 @@ static const uint8_t bits_of_16[16] = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 
 #define INTO_LANE(p, k, lane, a) vld1q_lane_f32((const float *)((p)[lane] + (k)), a, lane)
 #define vec_gather(p, k) \
     INTO_LANE(p, k, 3, INTO_LANE(p, k, 2, INTO_LANE(p, k, 1, vld1q_dup_f32((const float *)((p)[0] + (k))))))
+#define vec_quads(p, k) vec_load((p)[0] + (k))
 #define vec_all vdupq_n_f32
 #define vec_or(a, b) vreinterpretq_f32_u32(vorrq_u32(vreinterpretq_u32_f32(a), vreinterpretq_u32_f32(b)))
 #define vec_less(a, b) marked(vcltq_f32(a, b), 4)
@@ -24,6 +25,8 @@ static const uint8_t bits_of_16[16] = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 
 #define vec_to_exponent(a) vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(a), 23))
 #define vec_first_pairs(a, b) vcombine_f32(vget_low_f32(a), vget_low_f32(b))
 #define vec_second_pairs(a, b) vcombine_f32(vget_high_f32(a), vget_high_f32(b))
+#define vec_zip_first vzip1q_f32
+#define vec_zip_second vzip2q_f32
 #define vec_swap_pairs vrev64q_f32
 
 #define no_marks() vdupq_n_u32(0)

@@ -5,6 +5,7 @@
 #define FOUR_AT(rows, lane, offset) \
     FLOAT_AT(rows, lane, offset), FLOAT_AT(rows, lane + 1, offset), FLOAT_AT(rows, lane + 2, offset), \
     FLOAT_AT(rows, lane + 3, offset)
+#define QUAD_AT(rows, lane, offset) _mm_loadu_ps((const float *)((rows)[lane] + (offset)))
 
 #if defined(__AVX512F__)
 typedef __m512 vec;
@@ -17,6 +18,8 @@ typedef uint64_t marks;
 #define vec_fours(p) _mm512_broadcast_f32x4(_mm_loadu_ps((const float *)(p)))
 #define vec_gather(p, k) _mm512_set_m128s(_mm_setr_ps(FOUR_AT(p, 0, k)), _mm_setr_ps(FOUR_AT(p, 4, k)), \
                                           _mm_setr_ps(FOUR_AT(p, 8, k)), _mm_setr_ps(FOUR_AT(p, 12, k)))
+#define vec_quads(p, k) _mm512_set_m128s(QUAD_AT(p, 0, k), QUAD_AT(p, 4, k), QUAD_AT(p, 8, k), QUAD_AT(p, 12, k))
+#define vec_halves(p) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(p)))
 #define _mm512_set_m128s(a, b, c, d) \
     _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(b, a)), _mm256_set_m128(d, c), 1)
 #define vec_less(a, b) ((uint32_t)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
@@ -39,6 +42,8 @@ typedef __m256i ints;
 #define vec_from(a) _mm256_castsi256_ps(a)
 #define vec_fours(p) _mm256_set_m128(_mm_loadu_ps((const float *)(p)), _mm_loadu_ps((const float *)(p)))
 #define vec_gather(p, k) _mm256_set_m128(_mm_setr_ps(FOUR_AT(p, 4, k)), _mm_setr_ps(FOUR_AT(p, 0, k)))
+#define vec_quads(p, k) _mm256_set_m128(QUAD_AT(p, 4, k), QUAD_AT(p, 0, k))
+#define vec_halves(p) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(p)))
 #define vec_less(a, b) ((uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
 #define vec_where_less(a, b, c, d) _mm256_blendv_ps(d, c, _mm256_cmp_ps(a, b, _CMP_LT_OQ))
 #define LARGEST_FOUR(a) _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1))
@@ -53,6 +58,7 @@ typedef __m128i ints;
 #define vec_from(a) _mm_castsi128_ps(a)
 #define vec_fours vec_load
 #define vec_gather(p, k) _mm_setr_ps(FOUR_AT(p, 0, k))
+#define vec_quads(p, k) QUAD_AT(p, 0, k)
 #define vec_less(a, b) ((uint32_t)_mm_movemask_ps(_mm_cmplt_ps(a, b)))
 static inline vec vec_where_less(vec a, vec b, vec c, vec d) {
     return _mm_or_ps(_mm_and_ps(_mm_cmplt_ps(a, b), c), _mm_andnot_ps(_mm_cmplt_ps(a, b), d));
@@ -82,6 +88,8 @@ typedef vec marks;
 #define vec_or VEC(or)
 #define vec_first_pairs(a, b) VEC(shuffle)(a, b, 0x44)
 #define vec_second_pairs(a, b) VEC(shuffle)(a, b, 0xEE)
+#define vec_zip_first VEC(unpacklo)
+#define vec_zip_second VEC(unpackhi)
 #define vec_swap_pairs(a) VEC(shuffle)(a, a, 0xB1)
 #define vec_to_exponent(a) vec_from(OP(slli_epi32)(ints_from(a), 23))
 #define ints_load(p) ints_from(vec_load(p))

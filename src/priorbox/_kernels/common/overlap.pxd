@@ -57,6 +57,11 @@ cdef inline void set_lane(Group* groups, size_t at, Extent extent) noexcept nogi
     g.max_width[k], g.max_height[k], g.min_area[k] = extent.max_width, extent.max_height, extent.min_area
 
 
+cdef inline void aim_at(Probe* probe, const float* box, float area) noexcept nogil:
+    probe.x1, probe.y1, probe.x2, probe.y2 = vec_all(box[0]), vec_all(box[1]), vec_all(box[2]), vec_all(box[3])
+    probe.area = vec_all(area)
+
+
 cdef inline void aim(Probe* probe, const Extent* box) noexcept nogil:
     probe.x1, probe.y1, probe.x2, probe.y2 = vec_all(box.x1), vec_all(box.y1), vec_all(box.x2), vec_all(box.y2)
     probe.area = vec_all(box.min_area)

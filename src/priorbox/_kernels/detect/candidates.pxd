@@ -27,7 +27,8 @@ cdef struct Candidates:  # It starts as zeros, and keeps its memory from one use
     uint64_t* keys  # A score above (class, row) if `by_class`, and else above (row, class).
     Py_ssize_t count, capacity
     bint by_class, best_class
-    int low_bits
+    int row_shift, label_shift
+    uint32_t row_mask, label_mask
     Py_ssize_t wanted, prune_at  # Only the best `wanted` are kept, unless that is 0.
     float* thresholds  # For each class, with NEVER for the background and for a vector beyond the last.
     uint64_t cutoff  # No higher key matters,
@@ -45,7 +46,9 @@ cdef inline bint clear_candidates(
     c.plan, c.head, c.rule, c.count, c.wanted, c.cutoff = plan, head, rule, 0, wanted, UINT64_MAX
     c.by_class = rule.nms != PRIORBOX_ACROSS_CLASSES and rule.nms != PRIORBOX_WEIGHTED
     c.best_class = (rule.best_class or not c.by_class) and classes > 1 + (plan.coder.background >= 0)
-    c.low_bits = bits_for(rows_of(head) if c.by_class else classes)
+    cdef int row_bits = bits_for(rows_of(head)), label_bits = bits_for(classes)
+    c.row_shift, c.label_shift = 0 if c.by_class else label_bits, row_bits if c.by_class else 0
+    c.row_mask, c.label_mask = (1 << row_bits) - 1, (1 << label_bits) - 1
     c.prune_at = 2 * wanted or (FEWEST_TO_PRUNE if rule.top_k or rule.top_k_per_layer else 0)
     c.cutoffs = <uint64_t*>borrow(&c.tables, 16 * groups + sizeof(vec) + (rows_of(head) // 8 + 1) * c.best_class)
     if c.cutoffs == NULL:
@@ -73,18 +76,18 @@ cdef inline bint room_for(Candidates* c, Py_ssize_t more) noexcept nogil:
 
 
 cdef inline uint32_t row_of(const Candidates* c, uint64_t key) noexcept nogil:
-    return <uint32_t>key & ((1 << c.low_bits) - 1) if c.by_class else <uint32_t>key >> c.low_bits
+    return <uint32_t>key >> c.row_shift & c.row_mask
 
 
 cdef inline uint32_t label_of(const Candidates* c, uint64_t key) noexcept nogil:
-    return <uint32_t>key >> c.low_bits if c.by_class else <uint32_t>key & ((1 << c.low_bits) - 1)
+    return <uint32_t>key >> c.label_shift & c.label_mask
 
 
 cdef inline Inlined add_candidate(
     Candidates* c, uint64_t cutoff, float score, uint32_t row, uint32_t label
 ) noexcept nogil:
     """If it passes. There must be room for it."""
-    cdef uint64_t key = descending(score, label << c.low_bits | row if c.by_class else row << c.low_bits | label)
+    cdef uint64_t key = descending(score, label << c.label_shift | row << c.row_shift)
     cdef Py_ssize_t count = c.count
     c.count = count + ((score > c.thresholds[label]) & (key < min(cutoff, c.cutoffs[label])))
     c.keys[count] = key
@@ -96,11 +99,17 @@ cdef inline void start_admitting(Candidates* c) noexcept nogil:
         memset(c.seen, 0, rows_of(c.head) // 8 + 1)
 
 
-cdef inline bint within_cap(Candidates* c, Py_ssize_t group, Py_ssize_t cap, uint64_t key) noexcept nogil:
+cdef inline uint32_t count_in(Candidates* c, Py_ssize_t group) noexcept nogil:
+    """Counts one more candidate of a class or a level, and returns its rank there."""
     c.taken[group] += 1
-    if c.taken[group] == cap:
+    return c.taken[group]
+
+
+cdef inline bint within_cap(Candidates* c, Py_ssize_t group, Py_ssize_t cap, uint64_t key) noexcept nogil:
+    cdef uint32_t rank = count_in(c, group)
+    if rank == cap:
         c.cutoffs[group] = key
-    return c.taken[group] <= cap
+    return rank <= cap
 
 
 cdef inline bint admit(Candidates* c, uint64_t key, Py_ssize_t top_k) noexcept nogil:

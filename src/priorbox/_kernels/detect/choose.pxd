@@ -10,13 +10,16 @@ from priorbox._kernels.common.codes cimport (
     PRIORBOX_PER_CLASS, PRIORBOX_PER_LAYER, PRIORBOX_WEIGHTED, Status,
 )
 from priorbox._kernels.common.machine cimport (
-    PER_VEC, Inlined, at_least, groups_for, vec, vec_add, vec_fours, vec_load, vec_min, vec_mul, vec_store,
+    PER_VEC, Inlined, at_least, groups_for, vec, vec_add, vec_first_pairs, vec_fours, vec_load, vec_min, vec_mul,
+    vec_second_pairs, vec_store, vec_sub, vec_swap_pairs,
 )
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
-from priorbox._kernels.common.overlap cimport Box, Extent, box_extent, extent_of
+from priorbox._kernels.common.overlap cimport Box, box_extent
 from priorbox._kernels.common.sort cimport sort_more, value_of
 from priorbox._kernels.common.status cimport no_memory, ok, status
-from priorbox._kernels.detect.candidates cimport Candidates, admit, label_of, room_for, row_of, start_admitting
+from priorbox._kernels.detect.candidates cimport (
+    Candidates, admit, count_in, label_of, room_for, row_of, start_admitting,
+)
 from priorbox._kernels.detect.decode cimport (
     GATHERED, decode_gathered, decode_gathered_points, gather_offsets, gather_points, point_floats,
 )
@@ -31,7 +34,7 @@ cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's
     float scale[4]
     float shift[4]
     float high[4]  # The image's far corner.
-    float pixel[2]  # What NMS adds to a width and a height.
+    float pixel[4]  # What NMS adds, to the far corner only.
     bint mapped, clamp_before, clamp_after
     bint padded  # A box that clamping leaves no area lay in the padding.
 
@@ -40,7 +43,8 @@ cdef struct Gathered:
     uint32_t rows[GATHERED]
     Box offsets[GATHERED]
     Box boxes[GATHERED]
-    Extent extents[GATHERED]
+    Box measured[GATHERED]  # The boxes as NMS takes them,
+    Box areas[GATHERED]  # and their areas, four times each.
     Py_ssize_t count
 
 cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to the next.
@@ -70,7 +74,7 @@ cdef inline Canvas canvas_for(const Plan* plan, const Photo* photo, const Detect
         axis = k & 1
         canvas.scale[k], canvas.shift[k] = <float>mapping.scale[axis], <float>mapping.shift[axis]
         canvas.high[k] = <float>((photo.height if axis else photo.width) or plan.side[axis] / plan.unit[axis])
-        canvas.pixel[axis] = <float>(1 if canvas.mapped else 1 / plan.unit[axis]) if rule.plus_one else 0
+        canvas.pixel[k] = <float>(1 if canvas.mapped else 1 / plan.unit[axis]) if rule.plus_one and k > 1 else 0
     return canvas
 
 
@@ -91,13 +95,19 @@ cdef inline Status bad_offset(const Head* head, uint32_t row) noexcept nogil:
 cdef inline Py_ssize_t admit_next(Candidates* c, Py_ssize_t done, Py_ssize_t ordered, Gathered* batch) noexcept nogil:
     """Fills the batch from the ordered keys, and returns where it stopped."""
     cdef Candidates local = c[0]  # A copy, which no store of a key can have changed.
-    cdef Py_ssize_t count = 0, top_k = c.rule.top_k
-    while done < ordered and count < GATHERED:
-        batch.keys[count], batch.rows[count] = local.keys[done], row_of(&local, local.keys[done])
-        count += admit(&local, local.keys[done], top_k)
-        done += 1
+    cdef Py_ssize_t k, count = 0, top_k = c.rule.top_k if c.rule.top_k < c.count else 0
+    cdef const uint64_t* keys = c.keys + done
+    cdef Py_ssize_t tried = min(ordered - done, <Py_ssize_t>GATHERED)
+    if c.best_class or c.rule.top_k_per_layer:
+        for k in range(tried):
+            batch.keys[count], batch.rows[count] = keys[k], row_of(&local, keys[k])
+            count += admit(&local, keys[k], top_k)
+    else:
+        for k in range(tried):
+            batch.keys[count], batch.rows[count] = keys[k], row_of(&local, keys[k])
+            count += not top_k or count_in(&local, label_of(&local, keys[k])) <= top_k
     batch.count = count
-    return done
+    return done + tried
 
 
 cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* canvas, Gathered* batch) noexcept nogil:
@@ -107,16 +117,18 @@ cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* 
     gather_offsets(plan, head, batch.rows, count, batch.offsets)
     decode_gathered(plan, head, batch.rows, count, batch.offsets, batch.boxes)
 
-    cdef vec some
-    for k in range(groups_for(4 * count) if canvas.mapped or canvas.clamp_before else 0):
-        some = vec_add(vec_mul(vec_load(batch.boxes + k * PER_VEC), vec_fours(canvas.scale)), vec_fours(canvas.shift))
-        if canvas.clamp_before:
-            some = vec_min(vec_fours(canvas.high), at_least(0, some))
-        vec_store(batch.boxes + k * PER_VEC, some)
-    cdef const float* box
-    for k in range(count):
-        box = batch.boxes[k].v
-        batch.extents[k] = extent_of(box[0], box[1], box[2] + canvas.pixel[0], box[3] + canvas.pixel[1])
+    cdef vec some, sides
+    for k in range(groups_for(4 * count)):
+        some = vec_load(batch.boxes + k * PER_VEC)
+        if canvas.mapped or canvas.clamp_before:
+            some = vec_add(vec_mul(some, vec_fours(canvas.scale)), vec_fours(canvas.shift))
+            if canvas.clamp_before:
+                some = vec_min(vec_fours(canvas.high), at_least(0, some))
+            vec_store(batch.boxes + k * PER_VEC, some)
+        some = vec_add(some, vec_fours(canvas.pixel))
+        sides = at_least(0, vec_sub(vec_second_pairs(some, some), vec_first_pairs(some, some)))
+        vec_store(batch.measured + k * PER_VEC, some)
+        vec_store(batch.areas + k * PER_VEC, vec_mul(sides, vec_swap_pairs(sides)))
 
 
 cdef inline bint add_points(
@@ -156,6 +168,7 @@ cdef inline Inlined suppress_batch(
     cdef bint weighted = mode == PRIORBOX_WEIGHTED, drops = chosen.canvas.padded and chosen.canvas.clamp_before
     cdef Forest* forest = &chosen.forest
     cdef Py_ssize_t k, corner
+    cdef bint finite = all_finite(batch.offsets[0].v, 4 * GATHERED)
     cdef Tree* tree
     cdef int32_t leader
     cdef double weight
@@ -163,25 +176,25 @@ cdef inline Inlined suppress_batch(
     for k in range(batch.count):
         if chosen.count == most and not weighted:
             return
-        if not all_finite(batch.offsets[k].v, 4):
+        if not finite and not all_finite(batch.offsets[k].v, 4):
             result[0] = bad_offset(c.head, batch.rows[k])
             return
         if drops and box_extent(batch.boxes[k].v).min_area == 0:
             continue
         tree = &forest.trees[rivalry_of(c, batch.keys[k], mode)]
-        leader = suppressor(forest, tree, &batch.extents[k], weighted)
+        leader = suppressor(forest, tree, batch.measured[k].v, batch.areas[k].v[0], weighted)
         if leader == NO_BOX and chosen.count < most:
             leader = <int32_t>chosen.count
-            if not keep(forest, tree, batch.extents[k], leader):
+            if not keep(forest, tree, batch.measured[k].v, leader):
                 result[0] = no_memory()
                 return
             start_detection(c, chosen, batch.keys[k])
         elif leader == NO_BOX or not weighted:
             continue
         sums, weight = chosen.sums + leader * chosen.pitch, value_of(batch.keys[k]) if weighted else 1
-        sums[0] += weight
+        sums[0] = weight + (sums[0] if weighted else 0)
         for corner in range(4):
-            sums[1 + corner] += weight * batch.boxes[k].v[corner]
+            sums[1 + corner] = weight * batch.boxes[k].v[corner] + (sums[1 + corner] if weighted else 0)
         if chosen.pitch > 5 and not add_points(c, chosen, batch.rows[k], weight, sums + 5):
             result[0] = bad_offset(c.head, batch.rows[k])
             return

@@ -27,9 +27,7 @@ from priorbox._kernels.view.leads cimport (
     LeadScan, Leaders, add_leaders, gather_lanes, lead_scan_bytes, open_lead_scan, set_leads,
 )
 from priorbox._kernels.view.order cimport ROUNDING
-from priorbox._kernels.view.scan cimport (
-    HITS_AT_ONCE, LONGEST_CHUNK, Hits, Scan, next_hits, open_scan, scan_bytes, set_limits,
-)
+from priorbox._kernels.view.scan cimport ROOM_FOR_HITS, Hits, Scan, next_hits, open_scan, scan_bytes, set_limits
 from priorbox._kernels.view.view cimport Part, View, gather_row, slice_of
 
 cdef struct Collector:
@@ -104,7 +102,7 @@ cdef inline int take_scores(Collector* c, const Hits* hits) noexcept nogil:
 
 
 cdef inline int take_roots(Collector* c, Hits* hits) noexcept nogil:
-    cdef float objectness[HITS_AT_ONCE + LONGEST_CHUNK]
+    cdef float objectness[ROOM_FOR_HITS]
     cdef Py_ssize_t k
     memset(objectness, 0, sizeof(objectness))
     for k in range(hits.count):
@@ -152,7 +150,7 @@ cdef inline bint activate(float* values, Py_ssize_t count, int activation) noexc
     """Says whether they are then all probabilities. The array must reach to a whole vector."""
     if activation:
         sigmoids(values, count)
-    cdef bint valid = True
+    cdef int valid = True
     cdef Py_ssize_t k
     for k in range(count):
         valid &= is_chance(values[k])
@@ -163,6 +161,7 @@ cdef inline int collect_values(Collector* c, const View* view, Py_ssize_t column
     cdef Scan scan
     cdef Hits hits
     cdef int code
+    memset(hits.places, 0, sizeof(hits.places))
     memset(hits.values, 0, sizeof(hits.values))
     cdef bint same_limits = update_limits(c) and (columns == 1 or not class_cutoffs_come(c.candidates))
     open_scan(&scan, view, columns, c.activation != PRIORBOX_NO_ACTIVATION, same_limits, c.scratch)

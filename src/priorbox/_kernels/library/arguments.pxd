@@ -1,17 +1,15 @@
 # Checks of what C callers pass, as they skip Python's.
 
-from libc.math cimport floor, rint
 from libc.stdint cimport uintptr_t
 from libc.string cimport memcpy
 
 from priorbox._kernels.common.codes cimport (
-    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_PAD,
-    PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_TOP_LEFT, PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
-    PRIORBOX_LETTERBOX_UNKNOWN, PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, Status,
+    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_UNKNOWN,
+    PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, Status,
 )
 from priorbox._kernels.common.status cimport bad_argument, ok, status
 from priorbox._kernels.library.structs cimport priorbox_source
-from priorbox._kernels.plan.photo cimport Photo
+from priorbox._kernels.plan.photo cimport Photo, place_photo
 from priorbox._kernels.plan.plan cimport Plan
 
 cdef enum:
@@ -64,24 +62,6 @@ cdef inline bint among(int value, int last) noexcept nogil:
     return 0 <= value <= last
 
 
-cdef inline void place_photo(const Plan* plan, int letterbox, Photo* photo) noexcept nogil:
-    """The twin of `place_photo` in Python."""
-    cdef double height = plan.side[1], width = plan.side[0], ratio = min(height / photo.height, width / photo.width)
-    if letterbox == PRIORBOX_LETTERBOX_PAD:
-        ratio = 1
-    elif letterbox == PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT:
-        if photo.height * width <= photo.width * height:
-            height = max(floor(width * photo.height / photo.width), <double>1)
-        ratio = height / photo.height
-    photo.inner_height, photo.inner_width = photo.height * ratio, photo.width * ratio
-    if letterbox == PRIORBOX_LETTERBOX_CENTER or letterbox == PRIORBOX_LETTERBOX_TOP_LEFT:
-        photo.inner_height, photo.inner_width = max(rint(photo.inner_height), 1), max(rint(photo.inner_width), 1)
-    if letterbox == PRIORBOX_LETTERBOX_CENTER or letterbox == PRIORBOX_LETTERBOX_CENTER_EXACT:
-        photo.top, photo.left = (height - photo.inner_height) / 2, (width - photo.inner_width) / 2
-    if letterbox == PRIORBOX_LETTERBOX_CENTER:
-        photo.top, photo.left = floor(photo.top), floor(photo.left)
-
-
 cdef inline Status read_photo(const Plan* plan, const priorbox_source* s, int letterbox, Photo* photo) noexcept nogil:
     photo[0] = Photo(s.height, s.width, s.top, s.left, s.inner_height, s.inner_width)
     cdef bint placed = s.top != 0 or s.left != 0 or s.inner_height != 0 or s.inner_width != 0
@@ -99,5 +79,5 @@ cdef inline Status read_photo(const Plan* plan, const priorbox_source* s, int le
     if letterbox == PRIORBOX_LETTERBOX_PAD and (s.height > plan.side[1] or s.width > plan.side[0]):
         return bad_argument("the source is larger than the input, so it cannot have been only padded")
     if letterbox != PRIORBOX_LETTERBOX_STRETCH:
-        place_photo(plan, letterbox, photo)
+        place_photo(photo, plan.side[1], plan.side[0], letterbox)
     return ok()

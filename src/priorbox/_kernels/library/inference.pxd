@@ -11,7 +11,7 @@ from priorbox._kernels.common.codes cimport (
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport bad_argument, no_memory, ok, status
-from priorbox._kernels.detect.decode cimport decode_image
+from priorbox._kernels.detect.decode_all cimport decode_image
 from priorbox._kernels.detect.detect cimport Detector, Found, close_detector, run_detector, write_detections
 from priorbox._kernels.detect.head cimport DetectRule, Head, point_count, rows_of
 from priorbox._kernels.library.arguments cimport among, bad_struct, is_whole, no_room, read_photo, read_struct, usable

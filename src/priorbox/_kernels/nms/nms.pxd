@@ -9,7 +9,7 @@ from priorbox._kernels.common.machine cimport (
     LANES, PER_VEC, any_marked, marks, marks_or, no_marks, vec, vec_all, vec_exceeds, vec_first_pairs, vec_load,
     vec_second_pairs,
 )
-from priorbox._kernels.common.overlap cimport Extent, extent_of
+from priorbox._kernels.common.overlap cimport box_extent
 from priorbox._kernels.common.sort cimport descending, sort_more
 from priorbox._kernels.common.status cimport no_memory, ok, status
 from priorbox._kernels.nms.few cimport FEW_BOXES, suppress_few
@@ -57,19 +57,19 @@ cdef inline Py_ssize_t suppress_given(
     cdef Py_ssize_t k, ordered = 0, found = 0
     cdef uint32_t index
     cdef const float* box
-    cdef Extent extent
+    cdef float measured[4]
     cdef Tree* tree = tree_for(&forest, 0)
     for k in range(count):
         if k == ordered:
             ordered += sort_more(keys, keys + count, ordered, count, most)
         index = <uint32_t>keys[k]
         box = boxes + 4 * <size_t>index
-        extent = extent_of(box[0], box[1], box[2] + pixel, box[3] + pixel)
+        measured[0], measured[1], measured[2], measured[3] = box[0], box[1], box[2] + pixel, box[3] + pixel
         if labels != NULL:
             tree = tree_for(&forest, labels[index])
-        if suppressor(&forest, tree, &extent, False) == NO_BOX:
+        if suppressor(&forest, tree, measured, box_extent(measured).min_area, False) == NO_BOX:
             keys[found] = index
-            found = found + 1 if keep(&forest, tree, extent, <int32_t>found) else -1
+            found = found + 1 if keep(&forest, tree, measured, <int32_t>found) else -1
             if found == most or found < 0:
                 break
     close_forest(&forest)

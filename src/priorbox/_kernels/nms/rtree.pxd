@@ -1,4 +1,4 @@
-# The boxes that NMS has kept, as one tree for each label. A few boxes are one leaf, read straight through.
+# The boxes that NMS has kept, as one tree for each label. A few boxes are a chain of leaves, read in turn.
 # With more, the root parts them by area, as boxes of unlike size hardly overlap, and has an R-tree for each part.
 # A candidate visits only the nodes whose boxes could reach the threshold.
 
@@ -12,19 +12,23 @@ from priorbox._kernels.common.machine cimport (
     vec_sub,
 )
 from priorbox._kernels.common.memory cimport reserve
-from priorbox._kernels.common.overlap cimport SLACK, Extent, Group, Probe, aim, get_lane, highest_iou, joined, set_lane
+from priorbox._kernels.common.overlap cimport (
+    SLACK, Extent, Group, Probe, aim, aim_at, box_extent, get_lane, highest_iou, joined, set_lane,
+)
 from priorbox._kernels.common.sort cimport descending, sort_front
 
 cdef enum:
     FANOUT = 32
     NODE_GROUPS = FANOUT // LANES
-    MOST_NEW_NODES = FANOUT + 2  # For one box: when the first leaf is parted.
+    LONGEST_CHAIN = LANES // 2  # In leaves. Up to here, reading them all beats a tree.
+    MOST_NEW_NODES = 12  # For one box: a part, a new top for it, and a half of a node on each level.
     NO_BOX = 0x7FFFFFFF
 
 cdef struct Node:
     Group groups[NODE_GROUPS]
     int32_t items[FANOUT]  # Boxes in a leaf, and nodes above.
     int32_t count, level
+    int32_t following  # The next leaf of a chain, or 0.
 
 cdef struct Tree:
     int64_t label
@@ -94,18 +98,36 @@ cdef inline int32_t search_branch(
     return found
 
 
-cdef inline int32_t suppressor(const Forest* forest, const Tree* tree, const Extent* box, bint lowest) noexcept nogil:
+cdef inline int32_t search_tree(
+    const Forest* forest, const Node* root, const float* box, float area, bint lowest
+) noexcept nogil:
+    cdef Probe probe
+    aim_at(&probe, box, area)
+    return search_branch(forest, root, &probe, lowest)
+
+
+cdef inline int32_t suppressor(
+    const Forest* forest, const Tree* tree, const float* box, float area, bint lowest
+) noexcept nogil:
     """NO_BOX unless a kept box overlaps this one too much. With `lowest`, then the first such to be kept."""
     if tree.root < 0:
         return NO_BOX
-    cdef const Node* root = &forest.nodes[tree.root]
-    cdef Probe probe
-    aim(&probe, box)
-    return search_branch(forest, root, &probe, lowest) if root.level else search_leaf(forest, root, &probe, lowest)
+    cdef const Node* node = &forest.nodes[tree.root]
+    if node.level:
+        return search_tree(forest, node, box, area, lowest)
+    cdef Probe probe  # Unlike the tree's, this one can stay in registers.
+    cdef int32_t found
+    aim_at(&probe, box, area)
+    while True:
+        found = search_leaf(forest, node, &probe, lowest)
+        if found != NO_BOX or not node.following:
+            return found
+        node = &forest.nodes[node.following]
 
 
 cdef inline int32_t new_node(Forest* forest, int32_t level) noexcept nogil:
-    forest.nodes[forest.node_count].count, forest.nodes[forest.node_count].level = 0, level
+    cdef Node* node = &forest.nodes[forest.node_count]
+    node.count, node.level, node.following = 0, level, 0
     forest.node_count += 1
     return <int32_t>(forest.node_count - 1)
 
@@ -213,25 +235,43 @@ cdef inline bint room_for_nodes(Forest* forest, Py_ssize_t more) noexcept nogil:
     return reserve(<void**>&forest.nodes, &forest.node_capacity, forest.node_count + more, sizeof(Node))
 
 
-cdef inline bint keep(Forest* forest, Tree* tree, Extent box, int32_t item) noexcept nogil:
+cdef inline bint plant_tree(Forest* forest, Tree* tree) noexcept nogil:
+    """In place of a full chain. False if memory ran out."""
+    cdef int32_t k, leaf = tree.root
+    cdef Py_ssize_t _link
+    tree.root = new_node(forest, 1)
+    for _link in range(LONGEST_CHAIN):
+        for k in range(FANOUT):
+            if not room_for_nodes(forest, MOST_NEW_NODES):
+                return False
+            insert(
+                forest, &forest.nodes[tree.root], get_lane(forest.nodes[leaf].groups, k), forest.nodes[leaf].items[k]
+            )
+        leaf = forest.nodes[leaf].following
+    return room_for_nodes(forest, MOST_NEW_NODES)
+
+
+cdef inline bint keep(Forest* forest, Tree* tree, const float* corners, int32_t item) noexcept nogil:
     """False if memory ran out."""
+    cdef Extent box = box_extent(corners)
     if not (box.min_area > 0 and forest.threshold < 1):  # It could never suppress another.
-        return True
-    if tree.root < 0:
-        if not room_for_nodes(forest, 1):
-            return False
-        tree.root = new_node(forest, 0)
-    cdef int32_t k, first = tree.root
-    if not forest.nodes[first].level and forest.nodes[first].count < FANOUT:
-        append(&forest.nodes[first], box, item)
         return True
     if not room_for_nodes(forest, MOST_NEW_NODES):
         return False
-    if not forest.nodes[first].level:
-        tree.root = new_node(forest, 1)
-        for k in range(FANOUT):
-            insert(
-                forest, &forest.nodes[tree.root], get_lane(forest.nodes[first].groups, k), forest.nodes[first].items[k]
-            )
+    if tree.root < 0:
+        tree.root = new_node(forest, 0)
+    cdef Node* last = &forest.nodes[tree.root]
+    cdef Py_ssize_t links = 1
+    while last.following:
+        last, links = &forest.nodes[last.following], links + 1
+    if not last.level:
+        if last.count == FANOUT and links < LONGEST_CHAIN:
+            last.following = new_node(forest, 0)
+            last = &forest.nodes[last.following]
+        if last.count < FANOUT:
+            append(last, box, item)
+            return True
+        if not plant_tree(forest, tree):
+            return False
     insert(forest, &forest.nodes[tree.root], box, item)
     return True

@@ -28,7 +28,7 @@ cdef inline void write_span(char* out, const Box* x, const Box* y, Py_ssize_t bo
 
 cdef inline Inlined write_rows(const Block* block, char* out, Py_ssize_t period, bint constant) noexcept nogil:
     # Locals, because a store through `out` could otherwise have changed the block.
-    cdef Py_ssize_t length = block.columns * block.shapes, x_pitch = block.x_pitch, y_pitch = block.y_pitch
+    cdef Py_ssize_t length = block.row_length, x_pitch = block.x_pitch, y_pitch = block.y_pitch
     cdef const Box* row_x = block.x
     cdef const Box* row_y = block.y
     cdef const Box* x

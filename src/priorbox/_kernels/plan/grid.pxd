@@ -19,7 +19,7 @@ cdef enum:
     PERIOD_OF_NINE = 9 * PER_VEC
 
 cdef struct Block:  # Priors that run by row, column and shape: a layer, or one shape of a layer in shape order.
-    Py_ssize_t start, rows, columns, shapes
+    Py_ssize_t start, stop, rows, columns, shapes, row_length
     Box* x  # [column][shape]
     Py_ssize_t x_pitch  # From one copy of `x` to the next. Copy k is aligned from its box k on.
     Box* y  # [row][y_pitch]: the shapes, repeated to fill one period and all but one box of a vector
@@ -86,6 +86,7 @@ cdef inline bint add_block(
     cdef Block* block = &grid.blocks[grid.length]
     cdef Py_ssize_t copy, length = x.cells * count
     block.start, block.rows, block.columns, block.shapes = grid.priors, y.cells, x.cells, count
+    block.row_length, block.stop = length, block.start + block.rows * length
     block.by_row, block.by_cell, block.period = divisor_of(length), divisor_of(count), period_of(count)
     block.x_pitch = length | (PER_VEC - 1) if block.rows > 1 else 0  # One row is not worth copies.
     block.y_pitch = min(block.period + PER_VEC - 1, length)
@@ -98,7 +99,7 @@ cdef inline bint add_block(
     if block.memory == NULL:
         return False
     grid.length += 1
-    grid.priors += block.rows * length
+    grid.priors = block.stop
     block.x = <Box*>vec_aligned(block.memory)
     block.y = block.x + x_boxes
 

@@ -1,5 +1,11 @@
 # Where a photo lies in the network's input, and the change of unit between the two.
 
+from libc.math cimport floor, rint
+
+from priorbox._kernels.common.codes cimport (
+    PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_TOP_LEFT,
+    PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
+)
 from priorbox._kernels.plan.plan cimport Plan
 
 cdef struct Photo:
@@ -9,6 +15,24 @@ cdef struct Photo:
 cdef struct Mapping:  # A value times `scale`, plus `shift`. Pairs are (x, y).
     double scale[2]
     double shift[2]
+
+
+cdef inline void place_photo(Photo* photo, double height, double width, int letterbox) noexcept nogil:
+    """In an input of this size. Projects round differently, and a third of a pixel here is several in the photo."""
+    cdef double ratio = min(height / photo.height, width / photo.width)
+    if letterbox == PRIORBOX_LETTERBOX_PAD:
+        ratio = 1
+    elif letterbox == PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT:
+        if photo.height * width <= photo.width * height:
+            height = max(floor(width * photo.height / photo.width), <double>1)
+        ratio = height / photo.height
+    photo.inner_height, photo.inner_width = photo.height * ratio, photo.width * ratio
+    if letterbox == PRIORBOX_LETTERBOX_CENTER or letterbox == PRIORBOX_LETTERBOX_TOP_LEFT:
+        photo.inner_height, photo.inner_width = max(rint(photo.inner_height), 1), max(rint(photo.inner_width), 1)
+    if letterbox == PRIORBOX_LETTERBOX_CENTER or letterbox == PRIORBOX_LETTERBOX_CENTER_EXACT:
+        photo.top, photo.left = (height - photo.inner_height) / 2, (width - photo.inner_width) / 2
+    if letterbox == PRIORBOX_LETTERBOX_CENTER:
+        photo.top, photo.left = floor(photo.top), floor(photo.left)
 
 
 cdef inline Mapping to_photo(const Plan* plan, const Photo* photo) noexcept nogil:

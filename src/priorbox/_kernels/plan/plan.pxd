@@ -50,12 +50,12 @@ cdef struct Plan:
 cdef inline Box prior_at(const Plan* plan, const Grid* grid, uint32_t prior) noexcept nogil:
     """`grid` is the plan's centres or its corners."""
     cdef const Block* block = grid.blocks + plan.first_blocks[prior >> plan.stretch_bits]
-    while block + 1 < grid.blocks + grid.length and block[1].start <= prior:
+    while block.stop <= prior:
         block += 1
     cdef uint32_t index = <uint32_t>(prior - block.start), row = quotient(index, block.by_row)
     cdef Py_ssize_t shape = index - quotient(index, block.by_cell) * block.shapes
     cdef Box box
-    write_box(&box, block.x + (index - row * block.columns * block.shapes), block.y + row * block.y_pitch + shape)
+    write_box(&box, block.x + (index - row * block.row_length), block.y + row * block.y_pitch + shape)
     return box
 
 

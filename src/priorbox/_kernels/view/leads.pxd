@@ -7,7 +7,8 @@ from libc.string cimport memset
 
 from priorbox._kernels.common.machine cimport (
     ALL_LANES, LANES, Inlined, any_marked, groups_for, lowest_bit, marked, marks, marks_or, no_marks, vec, vec_all,
-    vec_exceeds, vec_gather, vec_load, vec_store, vec_sub, vec_swap_pairs,
+    vec_exceeds, vec_first_pairs, vec_gather, vec_load, vec_quads, vec_second_pairs, vec_store, vec_sub, vec_swap_pairs,
+    vec_zip_first, vec_zip_second,
 )
 from priorbox._kernels.view.scan cimport note_hits
 from priorbox._kernels.view.view cimport View, has_aligned_floats, widen, width_of
@@ -190,6 +191,17 @@ cdef inline void add_leaders(LeadScan* scan, Leaders* found) noexcept nogil:
         scan.position, scan.finished = 0, not step_outer(&scan.walk)
 
 
+cdef inline void transpose_quads(const char** rows, Py_ssize_t column, float* table) noexcept nogil:
+    """Four adjacent columns, with a quarter of the loads that single ones would take."""
+    cdef vec a = vec_quads(rows, 4 * column), b = vec_quads(rows + 1, 4 * column)
+    cdef vec c = vec_quads(rows + 2, 4 * column), d = vec_quads(rows + 3, 4 * column)
+    table += column * LANES
+    vec_store(table, vec_first_pairs(vec_zip_first(a, b), vec_zip_first(c, d)))
+    vec_store(table + LANES, vec_second_pairs(vec_zip_first(a, b), vec_zip_first(c, d)))
+    vec_store(table + 2 * LANES, vec_first_pairs(vec_zip_second(a, b), vec_zip_second(c, d)))
+    vec_store(table + 3 * LANES, vec_second_pairs(vec_zip_second(a, b), vec_zip_second(c, d)))
+
+
 cdef inline void gather_lanes(
     const View* view, const char** rows, Py_ssize_t count, Py_ssize_t classes, float* table
 ) noexcept nogil:
@@ -198,7 +210,10 @@ cdef inline void gather_lanes(
     cdef Py_ssize_t k, stride = view.column_stride
     for k in range(LANES):
         addresses[k] = rows[min(k, count - 1)]
-    if has_aligned_floats(view):
+    if has_aligned_floats(view) and stride == 4 and classes >= 4:
+        for k in range((classes + 3) // 4):
+            transpose_quads(addresses, min(4 * k, classes - 4), table)
+    elif has_aligned_floats(view):
         for k in range(classes):
             vec_store(table + k * LANES, vec_gather(addresses, k * stride))
     else:

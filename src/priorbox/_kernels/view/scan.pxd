@@ -4,10 +4,11 @@
 from libc.stdint cimport UINT64_MAX, int32_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
-from priorbox._kernels.common.codes cimport PRIORBOX_MAX_ITEMS
+from priorbox._kernels.common.codes cimport PRIORBOX_FLOAT32, PRIORBOX_MAX_ITEMS
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
 from priorbox._kernels.common.machine cimport (
-    Inlined, any_marked, ints, ints_all, ints_load, lowest_bit, marked, marks, marks_or, no_marks, vec,
+    LANES, Inlined, any_marked, groups_for, ints, ints_all, ints_load, lowest_bit, marked, marks, marks_or, no_marks,
+    vec,
 )
 from priorbox._kernels.view.order cimport (
     BYTES, FLOAT_CHANCES, FLOAT_LOGITS, HALVES, SHORTS, Order, key_above_all, key_for, mark_above, order_of, width_for,
@@ -18,13 +19,15 @@ from priorbox._kernels.view.walk cimport Direction, Walk, open_walk, step_outer
 cdef enum:
     HITS_AT_ONCE = 128
     LONGEST_CHUNK = 64  # Values that one branch skips, each with a bit of a mask.
+    ROOM_FOR_HITS = HITS_AT_ONCE + LONGEST_CHUNK + LANES
     WIDEST_GAP = 16  # Columns between two rows that are read and passed over, rather than end the run.
     TABLE_BYTES = 8192  # A table of limits that is this large can still stay in the nearest cache.
 
 cdef struct Hits:
-    uint32_t rows[HITS_AT_ONCE + LONGEST_CHUNK]
-    uint32_t columns[HITS_AT_ONCE + LONGEST_CHUNK]
-    float values[HITS_AT_ONCE + LONGEST_CHUNK]
+    uint32_t places[ROOM_FOR_HITS]  # In the run, until they are located.
+    uint32_t rows[ROOM_FOR_HITS]
+    uint32_t columns[ROOM_FOR_HITS]
+    float values[ROOM_FOR_HITS]
     Py_ssize_t count
 
 cdef struct Scan:
@@ -32,8 +35,8 @@ cdef struct Scan:
     Order order
     Py_ssize_t columns
     Py_ssize_t length, position  # Of the run.
-    Divisor divisors[3]  # By the sizes of its directions.
-    bint finished, everything
+    Divisor divisors[4]  # By the sizes of its directions. The last of them gives 0, as nothing is left over.
+    bint finished, has_gaps, everything
     int32_t* keys  # Each column's limit.
     # Where the columns take turns within a run, `table` repeats their keys. Position p is at (p + shift) % period.
     bint rotating
@@ -67,6 +70,7 @@ cdef inline void lengthen_run(Scan* scan, int width, bint same_limits) noexcept 
         scan.length *= following.size
         walk.inner += 1
     scan.length -= gap
+    scan.divisors[walk.inner - 1], scan.has_gaps = Divisor(0, 0), gap > 0
     if walk.inner == 1 < walk.count and scan.length < 8 <= walk.directions[1].size:  # Strided beats so short a run.
         walk.directions[0], walk.directions[1] = walk.directions[1], walk.directions[0]
         scan.length = first.size
@@ -147,7 +151,7 @@ cdef inline Py_ssize_t note_hits(uint32_t* places, Py_ssize_t count, Py_ssize_t 
 
 
 cdef inline Inlined scan_as(Scan* scan, Hits* hits, int kind, bint rotating) noexcept nogil:
-    """Goes on with the run until it ends or `hits` is full, and leaves the hits' positions in `rows`."""
+    """Goes on with the run until it ends or `hits` is full, and notes the hits' places."""
     cdef Py_ssize_t width = width_for(kind), chunk = chunk_of(kind), stride = scan.walk.directions[0].bytes
     cdef Py_ssize_t k, first, taken, at = scan.position, length = scan.length, count = hits.count
     cdef const char* data = scan.walk.data
@@ -168,7 +172,7 @@ cdef inline Inlined scan_as(Scan* scan, Hits* hits, int kind, bint rotating) noe
                 if rotating:
                     phase = phase + turn - period if phase + turn >= period else phase + turn
                 if bits:
-                    count = note_hits(hits.rows, count, at - chunk, bits)
+                    count = note_hits(hits.places, count, at - chunk, bits)
                     if count >= HITS_AT_ONCE:
                         break
             continue
@@ -182,7 +186,7 @@ cdef inline Inlined scan_as(Scan* scan, Hits* hits, int kind, bint rotating) noe
                 memcpy(copied + k * width, data + (at + k) * stride, width)
             mark_chunk(copied, table + phase * width, limit, bias, kind, rotating, &bits)
         bits = UINT64_MAX if scan.everything else bits >> (at - first)
-        count = note_hits(hits.rows, count, at, bits & (UINT64_MAX >> (64 - taken)))
+        count = note_hits(hits.places, count, at, bits & (UINT64_MAX >> (64 - taken)))
         at += taken
     scan.position, hits.count = at, count
 
@@ -207,25 +211,42 @@ cdef inline void scan_run(Scan* scan, Hits* hits) noexcept nogil:
         scan_kind(scan, hits, BYTES)
 
 
-cdef inline void locate_hits(const Scan* scan, Hits* hits, Py_ssize_t first) noexcept nogil:
-    """Turns positions in the run into rows, columns and values. Hits in a gap between rows are dropped."""
-    cdef const Walk* walk = &scan.walk
+cdef inline void read_hits(const Scan* scan, Hits* hits, Py_ssize_t first) noexcept nogil:
     cdef const View* view = scan.order.view
-    cdef Py_ssize_t k, row, column, steps, count = first
-    cdef uint32_t place, rest
-    cdef int axis, last = walk.inner - 1
+    cdef const char* data = scan.walk.data
+    cdef Py_ssize_t k, stride = scan.walk.directions[0].bytes
+    if view.type == PRIORBOX_FLOAT32:
+        for k in range(first, hits.count):
+            hits.values[k] = value_at(data + hits.places[k] * stride, PRIORBOX_FLOAT32, 1, 0)
+    else:
+        for k in range(first, hits.count):
+            hits.values[k] = value_at(data + hits.places[k] * stride, view.type, view.scale, view.zero_point)
+
+
+cdef inline void locate_hits(const Scan* scan, Hits* hits, Py_ssize_t first) noexcept nogil:
+    """Turns places in the run into rows and columns, by whole vectors, in loops that compilers vectorise."""
+    cdef const Walk* walk = &scan.walk
+    cdef Py_ssize_t k, count = groups_for(hits.count - first) * LANES
+    cdef uint32_t rest, steps, size, rows = <uint32_t>walk.row, columns = <uint32_t>walk.column
+    cdef Divisor divisor
+    cdef int axis
+    for k in range(count):
+        hits.rows[first + k], hits.columns[first + k] = rows, columns
+    for axis in range(walk.inner):
+        size, divisor = <uint32_t>walk.directions[axis].size, scan.divisors[axis]
+        rows, columns = <uint32_t>walk.directions[axis].rows, <uint32_t>walk.directions[axis].columns
+        for k in range(count):
+            rest = quotient(hits.places[first + k], divisor)
+            steps, hits.places[first + k] = hits.places[first + k] - rest * size, rest
+            hits.rows[first + k] += steps * rows
+            hits.columns[first + k] += steps * columns
+
+
+cdef inline void drop_hits_in_gaps(const Scan* scan, Hits* hits, Py_ssize_t first) noexcept nogil:
+    cdef Py_ssize_t k, count = first
     for k in range(first, hits.count):
-        place, row, column = hits.rows[k], walk.row, walk.column
-        hits.values[count] = value_at(
-            walk.data + place * walk.directions[0].bytes, view.type, view.scale, view.zero_point
-        )
-        for axis in range(last):
-            rest = quotient(place, scan.divisors[axis])
-            steps, place = place - rest * walk.directions[axis].size, rest
-            row, column = row + steps * walk.directions[axis].rows, column + steps * walk.directions[axis].columns
-        column += place * walk.directions[last].columns
-        hits.rows[count], hits.columns[count] = <uint32_t>(row + place * walk.directions[last].rows), <uint32_t>column
-        count += <size_t>column < <size_t>scan.columns
+        hits.rows[count], hits.columns[count], hits.values[count] = hits.rows[k], hits.columns[k], hits.values[k]
+        count += hits.columns[count] < scan.columns
     hits.count = count
 
 
@@ -236,7 +257,11 @@ cdef inline bint next_hits(Scan* scan, Hits* hits) noexcept nogil:
     while not scan.finished and hits.count < HITS_AT_ONCE:
         before = hits.count
         scan_run(scan, hits)
-        locate_hits(scan, hits, before)
+        if hits.count > before:
+            read_hits(scan, hits, before)
+            locate_hits(scan, hits, before)
+            if scan.has_gaps:
+                drop_hits_in_gaps(scan, hits, before)
         if scan.position == scan.length:
             scan.position, scan.finished = 0, not step_outer(&scan.walk)
     return hits.count > 0

@@ -7,7 +7,7 @@ from priorbox._kernels.common.codes cimport (
     PRIORBOX_FLOAT16, PRIORBOX_FLOAT32, PRIORBOX_INT16, PRIORBOX_INT8, PRIORBOX_UINT8,
 )
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
-from priorbox._kernels.common.machine cimport Inlined
+from priorbox._kernels.common.machine cimport HAS_HALVES, LANES, Inlined, groups_for, vec_halves, vec_store
 from priorbox._kernels.common.overlap cimport Box
 
 cdef struct View:  # The rows from `start` to `stop`.
@@ -112,8 +112,12 @@ cdef inline Inlined widen_as(
 ) noexcept nogil:
     cdef float scale = view.scale
     cdef int32_t zero_point = view.zero_point
-    cdef Py_ssize_t k
-    if stride == width_of(type) and step == 1:  # The same loop, in a form that is vectorised.
+    cdef Py_ssize_t k, at
+    if HAS_HALVES and type == PRIORBOX_FLOAT16 and stride == 2 and step == 1 and count >= LANES:
+        for k in range(groups_for(count)):
+            at = min(k * LANES, count - LANES)  # The last vector overlaps the one before it.
+            vec_store(out + at, vec_halves(first + 2 * at))
+    elif stride == width_of(type) and step == 1:  # The same loop, in a form that is vectorised.
         for k in range(count):
             out[k] = value_at(first + k * width_of(type), type, scale, zero_point)
     else:
@@ -147,6 +151,19 @@ cdef inline void gather(
 
 cdef inline void gather_row(const Part* part, Py_ssize_t row, float* out) noexcept nogil:
     gather(part, row, 0, 1, part.columns, out, 1)
+
+
+cdef inline void gather_boxes(const Part* part, const uint32_t* rows, Py_ssize_t count, Box* out) noexcept nogil:
+    """The first four columns of each of these rows."""
+    cdef const View* view = part.views
+    cdef const char* data = view.data
+    cdef Py_ssize_t k, stride = view.strides[2]
+    if part.count == 1 and is_even(view) and view.type == PRIORBOX_FLOAT32 and view.column_stride == sizeof(float):
+        for k in range(count):
+            memcpy(out + k, data + rows[k] * stride, sizeof(Box))
+    else:
+        for k in range(count):
+            gather_box(part, rows[k], out + k)
 
 
 cdef inline Inlined gather_box(const Part* part, Py_ssize_t row, Box* out) noexcept nogil:
