@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 from math import exp, isclose, log
 
 import numpy as np
@@ -23,6 +24,8 @@ _STEPS = (0.8, 0.4, 0.2, 0.1, 0.4, 0.2, 0.1, 0.05, 0.025)  # As logarithms. A se
 # cannot place such objects and the other cannot see them whole, so mAP falls.
 _SMALLEST, _LONGEST = 2, 4
 _LEEWAY = 1.12  # Around the user's own sizes, so that a parameter that moves every layer a little is not stuck.
+_LEAPS = (0.5, 0.7, 0.85, 1.2, 1.4, 2)
+_CLEAR_GAIN = 0.008  # In recall. It outweighs the search's dislike of trading some boxes for others.
 _LEAST_GAIN = 0.005  # In recall. Priors that only fit more snugly have fewer positives, and train a little worse.
 
 
@@ -75,7 +78,8 @@ class _Search:
         self.ious_of = lru_cache(maxsize=32)(self._ious_of)
         own_ious = best_ious(priors, boxes)
         self.own_mean, self.own_covered = float(own_ious.mean(dtype=np.float64)), self._covered(own_ious)
-        self.priors, self.values, self.best = priors, knobs.values, (self._merit(priors.layers, priors.layers), 0.0)
+        self.priors, self.values = priors, knobs.values
+        self.best = self._merit(priors), 0.0
         self.improvements: list[list[float]] = []
         self.trials = 0
 
@@ -88,32 +92,45 @@ class _Search:
         """From 0 to 1, with a soft edge at the threshold, which has a slope to climb and overfits less."""
         return np.asarray(np.tanh((ious - np.float32(self.scoring.threshold)) / np.float32(0.04)) / 2 + 0.5, np.float32)
 
-    def _merit(self, layers: tuple[Layer, ...], current: tuple[Layer, ...]) -> float:
+    def _ious(self, trial: PriorBox) -> Floats:
+        """Those of the layers that the trial leaves as they are will be known already."""
+        pairs = list(zip(trial.layers, self.priors.layers, strict=True))
+        kept, changed = (tuple(new for new, old in pairs if (new == old) == same) for same in (True, False))
+        return np.maximum(self.ious_of(kept), self._ious_of(changed))
+
+    def _merit(self, trial: PriorBox) -> float:
         """Recall, with some weight on all overlaps. Losing a box weighs more, as that costs more mAP than one gains."""
-        same = [new == old for new, old in zip(layers, current, strict=True)]
-        kept, changed = (tuple(layer for layer, s in zip(layers, same, strict=True) if s == on) for on in (True, False))
-        ious = np.maximum(self.ious_of(kept), self._ious_of(changed))
+        ious = self._ious(trial)
         covered, mean = self._covered(ious), ious.mean(dtype=np.float64)
         recall = (covered - np.maximum(self.own_covered - covered, 0) / 2).mean(dtype=np.float64)
         return float(recall + 0.2 * mean - 20 * max(self.own_mean - mean, 0))
 
-    def improves(self, direction: Direction, step: float) -> bool:
-        """Takes the step if it does."""
+    def _moved(self, direction: Direction, step: float) -> tuple[list[float], PriorBox | None]:
+        """There are no priors if the builder or the bounds refuse the values."""
         values = [short(v * exp(step * direction[k])) if k in direction else v for k, v in enumerate(self.values)]
-        self.trials += 1
         try:
             trial = self.knobs.build(values)
         except ValueError:
-            return False
-        if not self.bounds.allow(trial):
+            return values, None
+        return values, trial if self.bounds.allow(trial) else None
+
+    def _take(self, values: list[float], trial: PriorBox) -> None:
+        self.priors, self.values = trial, values
+        self.improvements.append(values)
+
+    def improves(self, direction: Direction, step: float) -> bool:
+        """Takes the step if it does."""
+        self.trials += 1
+        values, trial = self._moved(direction, step)
+        if trial is None:
             return False
         # Among equals, as when a size is clipped or matches nothing, the nearest to the user's own wins.
         departure = sum(abs(log(new / old)) for new, old in zip(values, self.knobs.values, strict=True))
-        score = self._merit(trial.layers, self.priors.layers), -departure
+        score = self._merit(trial), -departure
         if score <= self.best:
             return False
-        self.priors, self.values, self.best = trial, values, score
-        self.improvements.append(values)
+        self.best = score
+        self._take(values, trial)
         return True
 
     def descend(self, directions: list[Direction], step: float) -> None:
@@ -127,6 +144,19 @@ class _Search:
                         while self.improves(direction, signed):
                             pass
                         break
+
+    def leap(self) -> bool:
+        """Changes the one number that raises plain recall most, if that is by a clear margin."""
+        best, least = None, self.scoring.recall_and_mean(self._ious(self.priors))[0] + _CLEAR_GAIN
+        for k, factor in product(range(len(self.values)), _LEAPS):
+            values, trial = self._moved({k: 1.0}, log(factor))
+            if trial is not None:
+                recall, mean = self.scoring.recall_and_mean(self._ious(trial))
+                if recall > least and mean >= self.own_mean:
+                    best, least = (values, trial), recall
+        if best:
+            self._take(*best)
+        return best is not None
 
 
 def _with_progress(steps: tuple[float, ...], shown: bool) -> Iterator[float]:
@@ -159,6 +189,8 @@ def fit_grid(priors: PriorBox, knobs: Knobs, boxes: Floats, scoring: Scoring, se
     directions = _directions(knobs.places, knobs.values)
     for step in _with_progress(_STEPS, progress):
         search.descend(directions, step)
+    while search.leap():
+        pass
     # The search may have seen only a sample, so the promise is checked on all boxes.
     before = best_ious(priors, boxes)
     for values in search.improvements[:: -max(1, len(search.improvements) // 8)]:
