@@ -1,20 +1,24 @@
-"""YOLO and SCRFD at 640 x 640, from the model's outputs to boxes, beside tuned NumPy and the projects' own ways.
+"""YOLO and SCRFD at 640 x 640, from the model's outputs to boxes, beside tuned NumPy and the projects' own code.
 
-Ultralytics is timed if it is installed. The other projects' ways are restated here from their descriptions.
+Each of ultralytics, yolov5, yolox and insightface is timed if it is installed.
 """
 
 import os
 from importlib.util import find_spec
+from pathlib import Path
+from runpy import run_path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import torch
+import torchvision  # noqa: F401  (Unless it is loaded, Ultralytics takes a far slower NMS.)
 from harness import race, row, table, times
-from scenes import as_maps, iou
-from torchvision.ops import batched_nms
+from scenes import as_maps
 
 import priorbox
 
+os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}  # No analytics, and no downloads.
 torch.set_num_threads(1)
 cv2.setNumThreads(1)
 V8, CLASSES, APART = priorbox.preset("yolov8"), 80, 4096
@@ -112,7 +116,6 @@ def onnx_nms(output, threshold):
 
 
 def ultralytics(outputs, threshold, every_class):
-    os.environ["YOLO_OFFLINE"] = "true"  # No analytics.
     from ultralytics.nn.modules import Detect
     from ultralytics.utils.nms import non_max_suppression
 
@@ -159,15 +162,6 @@ def yolov8():
             row(f"{name}, above {threshold}", count, t["ours"], t["read"], *peers)
 
 
-def greedy(corners, scores, threshold):
-    """The NumPy loop that demos have."""
-    order, kept, corners = np.argsort(-scores), [], corners + np.float32([0, 0, 1, 1])
-    while len(order):
-        kept.append(order[0])
-        order = order[1:][iou(corners[order[:1]], corners[order[1:]])[0] <= threshold]
-    return kept
-
-
 def objectness_rows(priors):
     corners, labels, logit = noticed(priors)
     chances = sigmoid(np.column_stack([np.maximum(logit, -9), class_logits(labels, 3, -5)]))
@@ -175,59 +169,68 @@ def objectness_rows(priors):
 
 
 def yolov5():
+    from yolov5.utils.general import non_max_suppression
+
     priors = priorbox.preset("yolov5")
     output = objectness_rows(priors)
 
     def theirs():
-        rows = torch.from_numpy(output)[0]
-        rows = rows[rows[:, 4] > 0.25]
-        scores, labels = (rows[:, 5:] * rows[:, 4:5]).max(dim=1)
-        corners, passing = torch.cat([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2], 1), scores > 0.25
-        return batched_nms(corners[passing], scores[passing], labels[passing], 0.45)
+        return non_max_suppression(torch.from_numpy(output), 0.25, 0.45)[0]
 
     return priorbox.Postprocessor(priors), output, theirs
 
 
 def yolox():
+    """Its ONNX demo's file is run alone, as the package around it needs all that training does."""
+    demo = run_path(str(Path(find_spec("yolox").origin).parent / "utils" / "demo_utils.py"))
     priors = priorbox.preset("yolox")
     output, points = objectness_rows(priors), priors.generate()
     output[0, :, :2] = (output[0, :, :2] - points[:, :2]) / points[:, 2:]
     output[0, :, 2:4] = np.log(output[0, :, 2:4] / points[:, 2:])
 
     def theirs():
-        rows = output[0]
-        centres, halves = points[:, :2] + rows[:, :2] * points[:, 2:], np.exp(rows[:, 2:4]) * points[:, 2:] / 2
-        scores = rows[:, 4:5] * rows[:, 5:]
-        best = scores[np.arange(len(scores)), scores.argmax(axis=1)]
-        return greedy(np.hstack([centres - halves, centres + halves])[best > 0.1], best[best > 0.1], 0.45)
+        given = output[..., :4].copy()
+        rows = demo["demo_postprocess"](output, priors.image_size)[0]
+        corners = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
+        found = demo["multiclass_nms"](corners, rows[:, 4:5] * rows[:, 5:], 0.45, 0.1)
+        output[..., :4] = given  # It writes into its input.
+        return found
 
     return priorbox.Postprocessor(priors, score_threshold=0.1), output, theirs
 
 
-def scrfd():
+def insightface():
+    from insightface.model_zoo.scrfd import SCRFD
+
     priors = priorbox.preset("scrfd")
     (corners, _, logit), points = noticed(priors), priors.generate()
     sides = np.hstack([points[:, :2] - corners[:, :2], corners[:, 2:] - points[:, :2]]) / points[:, 2:3]
     parts = sigmoid(logit)[:, None], sides, np.tile(sides, 3)[:, :10]
     outputs = [part[level].astype(np.float32) for part in parts for level in priors.slices]
 
+    # In place of the photo's preparation and the network, which are not to be timed.
+    photo, session = np.empty((640, 640, 0)), SimpleNamespace(run=lambda *_: outputs)
+    model = SimpleNamespace(
+        _prepare_input_blob=lambda *_: photo.transpose(2, 0, 1)[None], _session_for_input_size=lambda _: session,
+        output_names=None, input_name="", fmc=3, _feat_stride_fpn=(8, 16, 32), _num_anchors=2, batched=False,
+        use_kps=True, center_cache={}, nms_thresh=0.4,
+    )  # fmt: skip
+
     def theirs():
-        found = []
-        for k, level in enumerate(priors.slices):
-            (scores, sides, marks), centres, stride = outputs[k::3], points[level, :2], points[level][0, 2]
-            boxes = np.hstack([centres - sides[:, :2] * stride, centres + sides[:, 2:] * stride])
-            passing = np.flatnonzero(scores >= 0.5)
-            found.append((boxes[passing], scores[passing, 0], (np.tile(centres, 5) + marks * stride)[passing]))
-        return greedy(*list(map(np.concatenate, zip(*found, strict=True)))[:2], 0.4)
+        scores, boxes, _ = SCRFD.forward(model, photo, 0.5)
+        return SCRFD.nms(model, np.hstack([np.vstack(boxes), np.vstack(scores)]))
 
     return priorbox.Postprocessor(priors), outputs, theirs
 
 
 if __name__ == "__main__":
     yolov8()
-    table("µs", "Detections", "priorbox", "The project's way", "Lead")
-    for name, model in ("YOLOv5", yolov5), ("YOLOX", yolox), ("SCRFD", scrfd):
+    table("µs", "Detections", "priorbox", "The project's own code", "Lead")
+    for name, model in ("YOLOv5", yolov5), ("YOLOX", yolox), ("SCRFD", insightface):
+        if not find_spec(model.__name__):
+            continue
         post, outputs, theirs = model()
+        torch.set_num_threads(1)
         assert len(post(outputs)) == len(theirs())
         t = race({"ours": lambda post=post, outputs=outputs: post(outputs), "theirs": theirs}, seconds=2)
         row(name, len(theirs()), *t.values(), times(t["theirs"] / t["ours"]))

@@ -75,9 +75,10 @@ def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
 
 def corners(name: str, value: Any, convert: Callable[[str, Any], NDArray[Any]] = floats) -> NDArray[Any]:
     """(count, 4) boxes as xyxy. torchvision's `BoundingBoxes` say what their format is."""
-    usual = type(value) is ndarray and value.dtype is FLOAT32 and value.ndim == 2 and value.flags.carray
-    if usual and value.shape[1] == 4 and len(value) <= MAX_ITEMS:
-        return value  # type: ignore[no-any-return]
+    if type(value) is ndarray and value.dtype is FLOAT32 and value.flags.carray:
+        shape = value.shape
+        if len(shape) == 2 and shape[1] == 4 and shape[0] <= MAX_ITEMS:
+            return value
     rows = box_rows(name, convert(name, value))
     format = getattr(getattr(value, "format", None), "name", "XYXY")
     if format == "XYXY":

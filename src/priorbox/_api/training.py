@@ -43,16 +43,12 @@ _PLAN_KEYS = {normalized: f"training {normalized}" for normalized in (None, Fals
 _new = tuple.__new__  # A named tuple's own constructor takes as long as matching a box.
 
 
-def _training_plan(priors: PriorBox, normalized: bool | None) -> "Planned":
-    cache, key = cache_of(priors), _PLAN_KEYS[normalized]
-    plan: Planned | None = cache.get(key)
-    if plan is not None:
-        return plan
+def _new_training_plan(priors: PriorBox, normalized: bool | None) -> "Planned":
     coder = priors.coder
     if coder.assigner or coder.form != "center" or coder.gain or coder.squared:
         rule = coder.assigner or "a rule for offsets that are distances or pass through a sigmoid"
         raise ValueError(f"this head is trained by {rule}, which priorbox lacks; it can only detect with it")
-    plan = cache[key] = plan_of(priors, normalized)
+    plan = cache_of(priors)[_PLAN_KEYS[normalized]] = plan_of(priors, normalized)
     return plan
 
 
@@ -60,15 +56,16 @@ def _prepare(
     priors: PriorBox, boxes: Floats, labels: Longs | None, points: Floats | None, starts: Longs | None, options: Any
 ) -> tuple["Planned", tuple[Any, ...], MatchRule]:
     """The second result has the fields of a `Truth`."""
-    if not options or _PER_IMAGE.isdisjoint(options):
-        rule, normalized = matching(**options) if options else _DEFAULTS
-        return _training_plan(priors, normalized), (boxes, labels, points, starts, None, None, None), rule
-    ignore, letterbox = options.pop("ignore", None), options.pop("letterbox", False)
-    source_size, valid_size, border = (
-        options.pop(name, None) for name in ("source_size", "valid_size", "allowed_border")
-    )
-    rule, normalized = matching(**options)
-    plan, images = _training_plan(priors, normalized), 1 if starts is None else len(starts) - 1
+    per_image = options and not _PER_IMAGE.isdisjoint(options)
+    if per_image:
+        ignore, letterbox = options.pop("ignore", None), options.pop("letterbox", False)
+        source_size, valid_size = options.pop("source_size", None), options.pop("valid_size", None)
+        border = options.pop("allowed_border", None)
+    rule, normalized = matching(**options) if options else _DEFAULTS
+    plan = cache_of(priors).get(_PLAN_KEYS[normalized]) or _new_training_plan(priors, normalized)
+    if not per_image:
+        return plan, (boxes, labels, points, starts, None, None, None), rule
+    images = 1 if starts is None else len(starts) - 1
     if normalized and source_size is not None:
         raise ValueError(
             "source_size says that the boxes are in the photo's pixels, and normalized=True that they are not"

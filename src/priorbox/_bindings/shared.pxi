@@ -5,10 +5,12 @@ from libc.stdint cimport uintptr_t
 
 from priorbox._kernels.common.codes cimport PRIORBOX_NO_MEMORY, PRIORBOX_OK, Status
 
-from numpy import dtype, empty, ndarray
+import numpy
 
 from priorbox._table import Refused
 
+# Unlike imported names, these are not looked up at each use.
+cdef object dtype = numpy.dtype, empty = numpy.empty, ndarray = numpy.ndarray
 cdef object FLOAT32 = dtype("float32"), INT32 = dtype("int32"), INT64 = dtype("int64"), BOOL = dtype("bool")
 
 

@@ -13,11 +13,13 @@ from .settings import require_width, sort_out
 _SHRINKING = ("convolutional", "conv", "maxpool", "max", "local_avgpool", "reorg", "reorg3d")
 _SAME_SIZE = ("shortcut", "sam", "dropout", "batchnorm", "activation", "yolo")
 _HONOURED = ("mask", "anchors", "classes", "num", "scale_x_y", "new_coords")
-# NMS is by plain IoU whatever `nms_kind` says. The rest are for training.
+# NMS is by plain IoU whatever `nms_kind` says. The rest are for training, or for tracking.
 _NO_EFFECT = (
     *("nms_kind", "beta_nms", "jitter", "ignore_thresh", "truth_thresh", "random", "iou_thresh", "cls_normalizer"),
     *("iou_normalizer", "obj_normalizer", "delta_normalizer", "iou_loss", "max_delta", "resize", "max", "focal_loss"),
     *("label_smooth_eps", "counters_per_class", "objectness_smooth", "iou_thresh_kind", "show_details", "stopbackward"),
+    *("uc_normalizer", "embedding_layer", "track_history_size", "track_ciou_norm", "sim_thresh", "dets_for_track"),
+    "dets_for_show",
 )
 
 

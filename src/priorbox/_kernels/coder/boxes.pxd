@@ -126,10 +126,11 @@ cdef inline Box corners_from(const Box* given, int format, const float* scale) n
     cdef Box box
     cdef float first, second
     cdef int axis, column
+    cdef float values[LANES]
+    vec_store(values, bounded(vec_fours(given)))
     for axis in range(2):
         column = axis ^ (format == PRIORBOX_YXYX or format == PRIORBOX_CYCXHW)
-        first = <float>clamp(given.v[column], -PRIORBOX_LARGEST, PRIORBOX_LARGEST)
-        second = <float>clamp(given.v[column + 2], -PRIORBOX_LARGEST, PRIORBOX_LARGEST)
+        first, second = values[column], values[column + 2]
         if format == PRIORBOX_CXCYWH or format == PRIORBOX_CYCXHW:
             first, second = first - second * <float>0.5, first + second * <float>0.5
         elif format == PRIORBOX_XYWH:

@@ -88,9 +88,9 @@ cdef inline Inlined add_candidate(
 ) noexcept nogil:
     """If it passes. There must be room for it."""
     cdef uint64_t key = descending(score, label << c.label_shift | row << c.row_shift)
-    cdef Py_ssize_t count = c.count
-    c.count = count + ((score > c.thresholds[label]) & (key < min(cutoff, c.cutoffs[label])))
-    c.keys[count] = key
+    if score > c.thresholds[label] and key < min(cutoff, c.cutoffs[label]):
+        c.keys[c.count] = key
+        c.count += 1
 
 
 cdef inline void start_admitting(Candidates* c) noexcept nogil:

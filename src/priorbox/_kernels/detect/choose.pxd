@@ -100,12 +100,14 @@ cdef inline Py_ssize_t admit_next(Candidates* c, Py_ssize_t done, Py_ssize_t ord
     cdef Py_ssize_t tried = min(ordered - done, <Py_ssize_t>GATHERED)
     if c.best_class or c.rule.top_k_per_layer:
         for k in range(tried):
-            batch.keys[count], batch.rows[count] = keys[k], row_of(&local, keys[k])
-            count += admit(&local, keys[k], top_k)
+            if admit(&local, keys[k], top_k):
+                batch.keys[count], batch.rows[count] = keys[k], row_of(&local, keys[k])
+                count += 1
     else:
         for k in range(tried):
-            batch.keys[count], batch.rows[count] = keys[k], row_of(&local, keys[k])
-            count += not top_k or count_in(&local, label_of(&local, keys[k])) <= top_k
+            if not top_k or count_in(&local, label_of(&local, keys[k])) <= top_k:
+                batch.keys[count], batch.rows[count] = keys[k], row_of(&local, keys[k])
+                count += 1
     batch.count = count
     return done + tried
 

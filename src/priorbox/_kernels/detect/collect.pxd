@@ -10,7 +10,8 @@ from priorbox._kernels.common.codes cimport (
 )
 from priorbox._kernels.common.exp cimport exponentials, sigmoids
 from priorbox._kernels.common.machine cimport (
-    ALL_LANES, LANES, groups_for, lowest_bit, vec, vec_all, vec_less, vec_load, vec_mul, vec_store,
+    ALL_LANES, LANES, Inlined, any_marked, groups_for, lowest_bit, marks, marks_or, no_marks, vec, vec_all, vec_exceeds,
+    vec_less, vec_load, vec_mul, vec_store,
 )
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport SLACK
@@ -117,44 +118,60 @@ cdef inline int take_roots(Collector* c, Hits* hits) noexcept nogil:
     return take_scores(c, hits)
 
 
+cdef inline Inlined add_products(
+    Candidates* found, uint64_t cutoff, const float* scores, float objectness, float least, uint32_t row
+) noexcept nogil:
+    """Masks of 64 classes take fewer branches that cannot be predicted than one for each vector would."""
+    cdef Py_ssize_t g, first = 0, classes = found.head.scores.columns
+    cdef uint64_t passing
+    cdef uint32_t label
+    cdef vec products
+    while first < classes:
+        passing = 0
+        for g in range(groups_for(min(classes - first, 64))):
+            products = vec_mul(vec_load(scores + first + g * LANES), vec_all(objectness))
+            passing |= <uint64_t>vec_less(vec_all(least), products) << g * LANES
+        while passing:
+            label = <uint32_t>(first + lowest_bit(passing))
+            passing &= passing - 1
+            if label < classes:
+                add_candidate(found, cutoff, scores[label] * objectness, row, label)
+        first += 64
+
+
 cdef inline int take_products(Collector* c, const Hits* hits) noexcept nogil:
     cdef Candidates* found = c.candidates
-    cdef Py_ssize_t k, g, classes = c.head.scores.columns
+    cdef Py_ssize_t k, classes = c.head.scores.columns
     cdef bint alone = classes == 1 and found.plan.coder.objectness == PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE
     cdef float least = NEVER
     for k in range(classes):
         least = min(least, found.thresholds[k])
-    cdef uint32_t lanes, label
     for k in range(hits.count):
         if not hits.values[k] > SLACK * least:
             continue
-        vec_store(c.row + (groups_for(classes) - 1) * LANES, vec_all(0))
-        c.row[0] = 1
+        vec_store(c.row + (groups_for(classes) - 1) * LANES, vec_all(1 if alone else 0))
         if not alone:
             gather_row(&c.head.scores, hits.rows[k], c.row)
             if not activate(c.row, classes, c.activation):
                 return PRIORBOX_BAD_SCORE
         if not room_for(found, classes) or (is_due(found) and not prune(found)):
             return PRIORBOX_NO_MEMORY
-        for g in range(groups_for(classes)):
-            lanes = vec_less(vec_all(least), vec_mul(vec_load(c.row + g * LANES), vec_all(hits.values[k])))
-            while lanes:
-                label = <uint32_t>(g * LANES + lowest_bit(lanes))
-                lanes &= lanes - 1
-                if label < classes:
-                    add_candidate(found, cutoff_for(c), c.row[label] * hits.values[k], hits.rows[k], label)
+        add_products(found, cutoff_for(c), c.row, hits.values[k], least, hits.rows[k])
     return PRIORBOX_OK
 
 
 cdef inline bint activate(float* values, Py_ssize_t count, int activation) noexcept nogil:
-    """Says whether they are then all probabilities. The array must reach to a whole vector."""
+    """Says whether they are then all probabilities. Zeros must fill the array up to a whole vector."""
     if activation:
         sigmoids(values, count)
-    cdef int valid = True
-    cdef Py_ssize_t k
-    for k in range(count):
-        valid &= is_chance(values[k])
-    return valid
+    cdef vec some
+    cdef marks faults = no_marks()
+    cdef Py_ssize_t g
+    for g in range(groups_for(count)):
+        some = vec_load(values + g * LANES)
+        faults = marks_or(faults, vec_exceeds(vec_all(-ROUNDING), some))
+        faults = marks_or(faults, vec_exceeds(some, vec_all(<float>1 + ROUNDING)))
+    return not any_marked(faults)
 
 
 cdef inline int collect_values(Collector* c, const View* view, Py_ssize_t columns) noexcept nogil:
@@ -162,11 +179,11 @@ cdef inline int collect_values(Collector* c, const View* view, Py_ssize_t column
     cdef Hits hits
     cdef int code
     memset(hits.places, 0, sizeof(hits.places))
-    memset(hits.values, 0, sizeof(hits.values))
     cdef bint same_limits = update_limits(c) and (columns == 1 or not class_cutoffs_come(c.candidates))
     open_scan(&scan, view, columns, c.activation != PRIORBOX_NO_ACTIVATION, same_limits, c.scratch)
     set_limits(&scan, c.limits)
     while next_hits(&scan, &hits):
+        vec_store(hits.values + hits.count, vec_all(0))
         if not activate(hits.values, hits.count, c.activation):
             return PRIORBOX_BAD_SCORE
         if not room_for(c.candidates, hits.count):

@@ -112,4 +112,4 @@ cdef inline bint make_claims(Assigner* a, int32_t* by_prior) noexcept nogil:
 
 
 cdef inline bint is_positive(const Assigner* a, const Claim* claim) noexcept nogil:
-    return claim.forced or claim.iou >= a.rule.threshold
+    return claim.forced | (claim.iou >= a.rule.threshold)

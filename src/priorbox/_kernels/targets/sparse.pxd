@@ -11,7 +11,7 @@ from priorbox._kernels.common.sort cimport sorted_by_number
 from priorbox._kernels.common.status cimport no_memory
 from priorbox._kernels.match.claims cimport Claim
 from priorbox._kernels.match.iou cimport MatchRule
-from priorbox._kernels.match.masked cimport Runs, add_run, close_runs, room_for_runs
+from priorbox._kernels.match.masked cimport Run, Runs, add_run, close_runs, room_for_runs
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.assign cimport (
     Assigner, close_assigner, ignores_the_rest, is_positive, make_claims, open_assigner, take_image,
@@ -56,20 +56,22 @@ cdef inline bint collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
     keys = sorted_by_number(keys, keys + count, count, a.plan.priors)
 
     cdef const Claim* claim
-    cdef bint all_others = ignores_the_rest(a)
-    cdef int64_t first = image * a.plan.priors, after_positive = first
+    cdef bint positive, all_others = ignores_the_rest(a)
+    cdef int64_t row, first = image * a.plan.priors, after_positive = first
     cdef Py_ssize_t masked_done = 0
     for k in range(count):
         claim = &claims[<uint32_t>keys[k]]
-        if is_positive(a, claim):
-            s.positives[s.count] = Positive(image, claim.prior, claim.box)
-            s.count += 1
-            if all_others:
-                add_run(&s.ignored, after_positive, first + claim.prior)
-                after_positive = first + claim.prior + 1
-        elif not all_others:
+        positive, row = is_positive(a, claim), first + claim.prior
+        # No branch predicts which a claim is, so it is written to both lists, and counted in one.
+        s.positives[s.count] = Positive(image, claim.prior, claim.box)
+        s.count += positive
+        if not all_others:
             ignore_masked(s, first, &masked_done, claim.prior)
-            add_run(&s.ignored, first + claim.prior, first + claim.prior + 1)
+            s.ignored.run[s.ignored.count] = Run(row, row + 1)
+            s.ignored.count += not positive
+        elif positive:
+            add_run(&s.ignored, after_positive, row)
+            after_positive = row + 1
     if all_others:
         add_run(&s.ignored, after_positive, first + a.plan.priors)
     else:

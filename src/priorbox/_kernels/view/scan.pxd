@@ -8,7 +8,7 @@ from priorbox._kernels.common.codes cimport PRIORBOX_FLOAT32, PRIORBOX_MAX_ITEMS
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
 from priorbox._kernels.common.machine cimport (
     LANES, Inlined, any_marked, groups_for, ints, ints_all, ints_load, lowest_bit, marked, marks, marks_or, no_marks,
-    vec,
+    vec, vec_gather, vec_store,
 )
 from priorbox._kernels.view.order cimport (
     BYTES, FLOAT_CHANCES, FLOAT_LOGITS, HALVES, SHORTS, Order, key_above_all, key_for, mark_above, order_of, width_for,
@@ -150,10 +150,28 @@ cdef inline Py_ssize_t note_hits(uint32_t* places, Py_ssize_t count, Py_ssize_t 
     return count
 
 
+cdef inline Inlined copy_chunk(
+    char* out, const char* first, Py_ssize_t stride, Py_ssize_t count, int kind
+) noexcept nogil:
+    """From values that are `stride` bytes apart. Zeros fill it up."""
+    cdef Py_ssize_t k, width = width_for(kind), chunk = chunk_of(kind)
+    cdef const char* addresses[LANES]
+    if width == 4 and count == chunk and (<uintptr_t>first | <uintptr_t>stride) % 4 == 0:
+        for k in range(LANES):
+            addresses[k] = first + k * stride
+        for k in range(chunk // LANES):  # A vector that was stored in pieces is slow to load.
+            vec_store(out + k * sizeof(vec), vec_gather(addresses, k * LANES * stride))
+        return
+    if count < chunk:
+        memset(out, 0, chunk * width)
+    for k in range(count):
+        memcpy(out + k * width, first + k * stride, width)
+
+
 cdef inline Inlined scan_as(Scan* scan, Hits* hits, int kind, bint rotating) noexcept nogil:
     """Goes on with the run until it ends or `hits` is full, and notes the hits' places."""
     cdef Py_ssize_t width = width_for(kind), chunk = chunk_of(kind), stride = scan.walk.directions[0].bytes
-    cdef Py_ssize_t k, first, taken, at = scan.position, length = scan.length, count = hits.count
+    cdef Py_ssize_t first, taken, at = scan.position, length = scan.length, count = hits.count
     cdef const char* data = scan.walk.data
     cdef const char* table = scan.table
     cdef uint32_t phase = 0, period = scan.period, turn = <uint32_t>chunk % period if rotating else 0
@@ -180,10 +198,7 @@ cdef inline Inlined scan_as(Scan* scan, Hits* hits, int kind, bint rotating) noe
         if in_place:
             mark_chunk(data + first * width, table + phase * width, limit, bias, kind, rotating, &bits)
         else:
-            if taken < chunk:
-                memset(copied, 0, chunk * width)
-            for k in range(taken):
-                memcpy(copied + k * width, data + (at + k) * stride, width)
+            copy_chunk(copied, data + at * stride, stride, taken, kind)
             mark_chunk(copied, table + phase * width, limit, bias, kind, rotating, &bits)
         bits = UINT64_MAX if scan.everything else bits >> (at - first)
         count = note_hits(hits.places, count, at, bits & (UINT64_MAX >> (64 - taken)))
