@@ -154,6 +154,10 @@ STUDIO = [
     for name, percentages in zip(NAMES, [(5, 20, 20, 60), (50, 0, 50, 50)], strict=True)
     for value in [dict(zip(["x", "y", "width", "height"], percentages, strict=True))]
 ]
+STUDIO_ELLIPSE = STUDIO[0] | {
+    "value": {"x": 15, "y": 50, "radiusX": 15, "radiusY": 20, "rotation": 90, "ellipselabels": ["dog"]}
+}
+CVAT_ELLIPSE = re.sub("<box .*>", '<ellipse label="dog" cx="30" cy="50" rx="30" ry="20" rotation="90"/>', CVAT)
 UNSIZED = COCO | {"images": [{"id": 0, "file_name": "images/a.png", "width": 0}]}
 
 
@@ -168,6 +172,10 @@ UNSIZED = COCO | {"images": [{"id": 0, "file_name": "images/a.png", "width": 0}]
         (STRAY | {"train/_annotations.coco.json": json.dumps(COCO), "notes.json": "{}"}, ""),
         ({"result.json": json.dumps(UNSIZED), "images/a.png": None}, "result.json"),
         ({"annotations.xml": CVAT}, ""),
+        ({"annotations.xml": CVAT_ELLIPSE}, ""),
+        ({"7.json": json.dumps({"data": {}, "annotations": [{"result": [STUDIO_ELLIPSE, STUDIO[1]]}]})}, ""),
+        ({"instances.json": json.dumps(COCO), "image_info.json": json.dumps(COCO | {"annotations": []})}, ""),
+        ({"data.yaml": f"names: {NAMES}", "train/images/a.png": None, "train/labels/a.txt": YOLO}, "data.yaml"),
         ({"export.json": json.dumps([{"annotations": [{"result": STUDIO}]}])}, ""),
         (
             {
@@ -188,6 +196,17 @@ def test_sets_as_they_are_exported(tmp_path, files, path):
     data = priorbox.read_annotations(write(tmp_path, files) / path)
     np.testing.assert_allclose(data.boxes, BOXES, atol=1e-9)
     assert ([data.class_names[label] for label in data.labels], data.skipped) == (NAMES, ())
+
+
+def test_what_is_not_read_of_label_studios_is_named(tmp_path):
+    brush = STUDIO[0] | {"value": {"format": "rle", "rle": [0, 1], "brushlabels": ["dog"]}}
+    write(tmp_path, {"full.json": json.dumps([{"annotations": [{"result": [brush, *STUDIO]}]}])})
+    data = priorbox.read_annotations(tmp_path)
+    assert len(data.boxes) == 2
+    assert data.skipped == (f"{tmp_path / 'full.json'}: task 1: shape 1: a brush mask is not read as a box",)
+    write(tmp_path, {"min.json": json.dumps([{"image": "a.png", "annotation_id": 1, "label": []}])})
+    with pytest.raises(ValueError, match="JSON-MIN, which is not read; export as JSON"):
+        priorbox.read_annotations(tmp_path / "min.json")
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")

@@ -1,7 +1,7 @@
 """Numbers and shapes as label files spell them."""
 
 from collections.abc import Iterable, Sequence
-from math import cos, nan, radians, sin
+from math import cos, hypot, nan, radians, sin
 from typing import Any
 
 from ..._api import checks
@@ -52,3 +52,10 @@ def turned(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:
     c, s = cos(radians(degrees)), sin(radians(degrees))
     corners = [(x - pivot[0], y - pivot[1]) for x in box[::2] for y in box[1::2]]
     return around([value for x, y in corners for value in (pivot[0] + c * x - s * y, pivot[1] + s * x + c * y)])
+
+
+def around_ellipse(centre_and_radii: Sequence[float], degrees: float) -> Box:
+    x, y, radius_x, radius_y = centre_and_radii
+    c, s = cos(radians(degrees)), sin(radians(degrees))
+    across, down = hypot(radius_x * c, radius_y * s), hypot(radius_x * s, radius_y * c)
+    return x - across, y - down, x + across, y + down

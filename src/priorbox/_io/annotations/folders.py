@@ -9,6 +9,7 @@ from ..._api import checks
 from ..files import MAX_CONFIG_BYTES, read_text
 
 _YAML = (".yaml", ".yml")
+_SPLITS = ("train", "val", "valid", "test")
 
 
 def walk(root: Path) -> list[str]:
@@ -66,11 +67,10 @@ def _split_files(place: Path) -> Iterator[str]:
     yield from (str(label) for label in labels if label.is_file())
 
 
-def _named_in(path: Path) -> list[str]:
+def _named_in(path: Path, content: dict[str, Any]) -> list[str]:
     """Exporters write paths for the machine that they ran on, so each is also tried from the file's own folder."""
-    content, files = read_yaml(path), list[str]()
-    base = Path(str(content.get("path") or ""))
-    splits = [content.get(key) or [] for key in ("train", "val", "valid", "test")]
+    base, files = Path(str(content.get("path") or "")), list[str]()
+    splits = [content.get(key) or [] for key in _SPLITS]
     for split in (str(entry) for entries in splits for entry in (entries if isinstance(entries, list) else [entries])):
         places = path.parent / base / split, path.parent / split.removeprefix("../"), path.parent / split
         place = next((place for place in (*places, path.parent / base.name / split) if place.exists()), None)
@@ -81,7 +81,10 @@ def _named_in(path: Path) -> list[str]:
 def label_candidates(path: Path) -> tuple[Path, list[str]]:
     """The folder of the labels, and the files that could hold some."""
     if is_yaml(path):
-        if files := _named_in(path):
+        content = read_yaml(path)
+        if "names" in content and not any(map(content.get, _SPLITS)):  # It stands for the folder that it lies in.
+            return label_candidates(path.parent)
+        if files := _named_in(path, content):
             return Path(os.path.commonpath([os.path.abspath(os.path.dirname(file)) for file in files])), files
         raise ValueError(
             f"{path}: none of its train, val and test paths leads to any labels; name their folder instead"

@@ -1,4 +1,4 @@
-"""COCO's JSON, and Label Studio's own."""
+"""COCO's JSON, and the choice between it and Label Studio's."""
 
 import json
 import os
@@ -6,6 +6,7 @@ from typing import Any
 
 from ..._api import checks
 from ..files import MIB, read_text
+from . import label_studio
 from .fields import Box, around, coordinate, coordinates, turned
 from .records import Records
 
@@ -83,34 +84,9 @@ def _read_coco(file: str, content: dict[str, Any], records: Records) -> None:
             records.bad_boxes.append(f"{file}: annotations[{k}]: {error}")
 
 
-def _studio_box(value: dict[str, Any], height: int, width: int) -> Box:
-    """Its numbers are percentages of the image."""
-    if "points" in value:
-        return around([coordinate("points", p[k]) * (width, height)[k] / 100 for p in value["points"] for k in (0, 1)])
-    sides = {"x": width, "y": height, "width": width, "height": height}
-    x, y, w, h = (coordinate(key, value.get(key)) * side / 100 for key, side in sides.items())
-    return turned((x, y, x + w, y + h), coordinate("rotation", value.get("rotation", 0)), (x, y))
-
-
-def _read_label_studio(file: str, tasks: list[Any], records: Records) -> None:
-    for k, task in enumerate(tasks):
-        try:
-            done = [entry["result"] for entry in task["annotations"] if not entry.get("was_cancelled")]
-            # A region's label, text and the like come as several results with one id.
-            results = {
-                result.get("id", id(result)): result for result in reversed((done or [[]])[-1]) if "value" in result
-            }
-            if shapes := [r for r in reversed(results.values()) if {"height", "points"} & r["value"].keys()]:
-                size = shapes[0].get("original_height"), shapes[0].get("original_width")
-                image = records.add_image(file, *size, task.get("data", {}).get("image"))
-                for value in (shape["value"] for shape in shapes):
-                    names = [name for key in value if key.lower().endswith("labels") for name in value[key]]
-                    records.add_box(image, _studio_box(value, *records.sizes[image]), str([*names, "unnamed"][0]))
-        except (*_BAD_RECORD, LookupError) as error:
-            records.bad_images.append(f"{file}: task {k + 1}: {'it lacks ' * isinstance(error, KeyError)}{error}")
-
-
 def _why_not_coco(content: Any) -> str | None:
+    if isinstance(content, list) and content and isinstance(content[0], dict) and "annotation_id" in content[0]:
+        return "this is Label Studio's JSON-MIN, which is not read; export as JSON"
     for key in "images", "annotations":
         if not isinstance(content, dict) or not isinstance(content.get(key), list):
             return f"COCO's format needs a list named {key!r} at the top"
@@ -131,10 +107,13 @@ def read(files: list[str], records: Records) -> None:
             records.bad_images.append(str(error))
             records.passed_over.append(str(error))
             continue
-        if isinstance(content, list) and content and isinstance(content[0], dict) and "annotations" in content[0]:
-            _read_label_studio(file, content, records)
+        if tasks := label_studio.tasks_in(content):
+            label_studio.read(file, tasks, records)
         elif reason := _why_not_coco(content):
             records.passed_over.append(f"{file}: {reason}")
+            continue
+        elif not content["annotations"] and len(files) > 1:  # It only lists images, perhaps those of another file.
+            records.passed_over.append(f"{file}: it has no annotations")
             continue
         else:
             for image in content["images"] if len(files) > 1 else ():

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from ..._api import checks
 from ..files import MIB, read_xml
-from .fields import Box, around, coordinate, coordinates, turned
+from .fields import Box, around, around_ellipse, coordinate, coordinates, turned
 from .records import Records
 
 _MAX_BYTES = 1024 * MIB
@@ -34,11 +34,12 @@ def _cvat_box(shape: Element) -> Box:
     def numbers(*names: str) -> list[float]:
         return [coordinate(name, shape.get(name)) for name in names]
 
+    degrees = coordinate("rotation", shape.get("rotation", 0))
     if shape.tag == "box":
         x1, y1, x2, y2 = numbers("xtl", "ytl", "xbr", "ybr")
-        return turned(
-            (x1, y1, x2, y2), coordinate("rotation", shape.get("rotation", 0)), ((x1 + x2) / 2, (y1 + y2) / 2)
-        )
+        return turned((x1, y1, x2, y2), degrees, ((x1 + x2) / 2, (y1 + y2) / 2))
+    if shape.tag == "ellipse":
+        return around_ellipse(numbers("cx", "cy", "rx", "ry"), degrees)
     if shape.tag == "mask":
         x, y, width, height = numbers("left", "top", "width", "height")
         return x, y, x + width, y + height
