@@ -96,6 +96,15 @@ def test_five_axes_that_allow_two_readings_are_refused_and_the_advice_works():
     np.testing.assert_array_equal(boxes[0], priorbox.decode(priors, offsets))
 
 
+def test_a_map_without_an_axis_for_images_is_not_taken_for_another_layout():
+    priors = priorbox.PriorBox(64, [priorbox.Layer([8, 16], [8, 16], feature_map=(1, 4))])
+    offsets = np.random.default_rng(0).normal(0, 1, (8, 4)).astype(np.float32)
+    maps = [offsets.reshape(1, 4, 8)]  # It could also be (images, columns, priors).
+    with pytest.raises(ValueError, match="could be channels first or last"):
+        priorbox.decode(priors, maps)
+    np.testing.assert_array_equal(priorbox.decode(priors, maps, layout="nhwc"), priorbox.decode(priors, offsets))
+
+
 def test_maps_may_have_as_many_channels_as_there_are_priors():
     priors = priorbox.PriorBox(64, [priorbox.Layer([8], [8], feature_map=(1, 2))] * 2)
     offsets = np.random.default_rng(0).normal(0, 1, (4, 4)).astype(np.float32)

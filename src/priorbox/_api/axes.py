@@ -158,8 +158,14 @@ def find_levels(
             fitting[form] = found
     if not fitting:
         raise Misfit(_wrong_levels(priors, name, shapes, images))
-    batched = {form: found for form, found in fitting.items() if found.has_image_axis and _LEVEL_FORMS[form]}
-    return _the_one(name, batched or fitting, _LEVEL_FORMS, export.layout)
+    # Within one layout, a first axis that could be the images is taken for them.
+    batched = {_LEVEL_FORMS[form] for form, found in fitting.items() if found.has_image_axis}
+    likely = {
+        form: found
+        for form, found in sorted(fitting.items(), key=lambda item: not item[1].has_image_axis)
+        if _LEVEL_FORMS[form] and (found.has_image_axis or _LEVEL_FORMS[form] not in batched)
+    }
+    return _the_one(name, likely or fitting, _LEVEL_FORMS, export.layout)
 
 
 @lru_cache(maxsize=16)

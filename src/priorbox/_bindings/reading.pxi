@@ -1,6 +1,6 @@
 # A model's arrays as views. A `Reading` holds what follows from their shapes, and each call adds where they lie.
 
-from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int32_t
 from libc.stdlib cimport free
 from libc.string cimport memcpy
@@ -34,19 +34,21 @@ cdef struct Stored:  # An array.
 
 
 cdef int inspect(Stored* stored, array) except -1:
-    """`array` is a NumPy array, or a tuple of one with its scale and zero point."""
+    """`array` is a NumPy array of floats, or a tuple of one of integers with its scale and zero point."""
     stored.scale, stored.zero_point = 1, 0
-    if type(array) is tuple:
+    cdef bint quantized = type(array) is tuple
+    if quantized:
         array, stored.scale, stored.zero_point = <tuple>array
     cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
+    PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO if quantized else PyBUF_STRIDES)  # A format takes time.
     stored.data = <const char*>view.buf
     memcpy(stored.strides, view.strides, min(view.ndim, 8) * sizeof(Py_ssize_t))
-    cdef char code = view.format[0] if view.format[1] == 0 else view.format[1]
-    if view.itemsize == 1:
-        stored.type = PRIORBOX_INT8 if code == b"b" else PRIORBOX_UINT8
+    if not quantized:
+        stored.type = PRIORBOX_FLOAT32 if view.itemsize == 4 else PRIORBOX_FLOAT16
+    elif view.itemsize == 1:
+        stored.type = PRIORBOX_INT8 if view.format[0] == b"b" else PRIORBOX_UINT8
     else:
-        stored.type = PRIORBOX_FLOAT32 if view.itemsize == 4 else PRIORBOX_FLOAT16 if code == b"e" else PRIORBOX_INT16
+        stored.type = PRIORBOX_INT16
     PyBuffer_Release(&view)
     return 0
 
