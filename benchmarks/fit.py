@@ -1,10 +1,13 @@
 """`fit` beside k-means and random search: fitted on even images, and scored by recall at IoU 0.5 on odd ones."""
 
+import random
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from itertools import product
 from time import perf_counter
+from types import SimpleNamespace
 
 import numpy as np
 from harness import data, labelled_images, row, table
@@ -70,11 +73,28 @@ def compare(name, priors, images):
     row(name, f"{stock:.1%}", *cells)
 
 
+def by_yolov5(priors, images):
+    """Its own search, with its defaults."""
+    from yolov5.utils.autoanchor import kmean_anchors
+
+    sides, parts = images.image_sizes[:, ::-1], np.split(images.boxes, images.starts[1:-1])
+    sizes = ((boxes[:, 2:] - boxes[:, :2]) / side for boxes, side in zip(parts, sides, strict=True))
+    dataset = SimpleNamespace(shapes=sides, labels=[np.pad(size, [(0, 0), (3, 0)]) for size in sizes])
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002  (It draws from the global generator.)
+    anchors = kmean_anchors(dataset, verbose=False)
+    return priorbox.frameworks.yolov5(priors.image_size, anchors=anchors.reshape(3, 6).tolist())
+
+
 def yolo(name, images):
-    priors, start = priorbox.preset("yolov5"), perf_counter()
-    fitted = priorbox.fit(priors, images[::2])
-    seconds = perf_counter() - start
-    row(name, *(f"{priorbox.coverage(p, images[1::2]).fitness:.4f}" for p in (priors, fitted)), seconds)
+    priors, cells = priorbox.preset("yolov5"), []
+    for method in [priorbox.fit, by_yolov5] if find_spec("yolov5") else [priorbox.fit]:
+        method(priors, images[:40])  # So that its imports are done.
+        start = perf_counter()
+        fitted = method(priors, images[::2])
+        seconds = perf_counter() - start
+        cells.append(f"{priorbox.coverage(fitted, images[1::2]).fitness:.4f} in {seconds:.2f} s")
+    row(name, f"{priorbox.coverage(priors, images[1::2]).fitness:.4f}", *cells)
 
 
 def best_single_change(stock, fitted, images):
@@ -125,7 +145,7 @@ if __name__ == "__main__":
     compare("SSD300, COCO", ssd300, coco)
     compare("RetinaFace 640, WIDER", priorbox.preset("retinaface"), wider)
     compare("SSD300, TACO", ssd300, taco)
-    table("YOLOv5's fitness on unseen images", "Stock", "`fit`", "Seconds")
+    table("YOLOv5's fitness on unseen images", "Stock", "`fit`", "YOLOv5's own search")
     yolo("COCO", coco)
     yolo("WIDER", wider)
     a_million_boxes(coco)

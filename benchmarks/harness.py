@@ -9,6 +9,8 @@ from time import perf_counter
 
 import numpy as np
 
+os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}  # For Ultralytics: no analytics and no downloads.
+
 
 def race(calls, seconds=1.0, per=1):
     """Each call's best time in microseconds, divided by `per`.

@@ -3,7 +3,6 @@
 Each of ultralytics, yolov5, yolox and insightface is timed if it is installed.
 """
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 from runpy import run_path
@@ -18,7 +17,6 @@ from scenes import as_maps
 
 import priorbox
 
-os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}  # No analytics, and no downloads.
 torch.set_num_threads(1)
 cv2.setNumThreads(1)
 V8, CLASSES, APART = priorbox.preset("yolov8"), 80, 4096
