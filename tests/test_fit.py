@@ -70,7 +70,7 @@ def test_a_small_thermal_camera():
     data = priorbox.Annotations(np.concatenate([corners, corners + sizes], axis=2), (120, 160))
     priors = priorbox.ssd((120, 160), steps=[8, 16, 32], scales=[12, 24, 48, 96], aspect_ratios=[2])
     assert priorbox.coverage(priors, data[1::2]).recall < 0.8
-    assert priorbox.coverage(priorbox.fit(priors, data[::2]), data[1::2]).recall > 0.85
+    assert priorbox.coverage(priorbox.fit(priors, data[::2]), data[1::2]).recall > 0.94
 
 
 @pytest.mark.parametrize(

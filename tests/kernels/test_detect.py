@@ -90,6 +90,18 @@ def test_activations_and_their_shortcuts(activation, rng, count, classes, backgr
             np.testing.assert_array_equal(passing(logits, activation, threshold, background), expected)
 
 
+@pytest.mark.parametrize("classes", [3, 16, 17, 64, 65, 80, 131])
+def test_every_class_behind_an_objectness_is_read_once_and_checked(classes):
+    priors, offsets = apart(classes, priorbox.Coder(background=None, objectness="product"))
+    scores, objectness = np.eye(classes, dtype=np.float32), np.full(classes, 0.75, np.float32)
+    found = priorbox.detect(priors, offsets, scores, objectness=objectness, nms=None)
+    assert found.labels.tolist() == found.indices.tolist() == list(range(classes))
+    assert set(found.scores) == {0.75}
+    scores[1, -1] = np.nan
+    with pytest.raises(ValueError, match="prior 1"):
+        priorbox.detect(priors, offsets, scores, objectness=objectness)
+
+
 def test_any_logit_is_stable():
     logits = [[1e30, 1e30], [-np.inf, np.inf], [np.inf, np.inf], [-np.inf, -np.inf], [3e38, -3e38], [1000, 1001]]
     expected = [0.5, 1, 0.5, 0.5, 0, 0.7310586]

@@ -10,7 +10,7 @@ from priorbox._kernels.common.codes cimport (
 )
 from priorbox._kernels.common.exp cimport exponentials, sigmoids
 from priorbox._kernels.common.machine cimport (
-    ALL_LANES, LANES, Inlined, any_marked, groups_for, lowest_bit, marks, marks_or, no_marks, vec, vec_all, vec_exceeds,
+    ALL_LANES, LANES, any_marked, groups_for, lowest_bit, marks, marks_or, no_marks, vec, vec_all, vec_exceeds,
     vec_less, vec_load, vec_mul, vec_store,
 )
 from priorbox._kernels.common.memory cimport Scratch, borrow
@@ -29,7 +29,7 @@ from priorbox._kernels.view.leads cimport (
 )
 from priorbox._kernels.view.order cimport ROUNDING
 from priorbox._kernels.view.scan cimport ROOM_FOR_HITS, Hits, Scan, next_hits, open_scan, scan_bytes, set_limits
-from priorbox._kernels.view.view cimport Part, View, gather_row, slice_of
+from priorbox._kernels.view.view cimport Part, View, gather_row, has_aligned_floats, row_in, slice_of, view_of
 
 cdef struct Collector:
     Candidates* candidates
@@ -43,6 +43,10 @@ cdef struct Collector:
 
 cdef inline bint is_chance(float value) noexcept nogil:
     return (value >= -ROUNDING) & (value <= <float>1 + ROUNDING)
+
+
+cdef inline marks no_chances(vec values) noexcept nogil:
+    return marks_or(vec_exceeds(vec_all(-ROUNDING), values), vec_exceeds(values, vec_all(<float>1 + ROUNDING)))
 
 
 cdef inline float limit_for(float score, int activation) noexcept nogil:
@@ -118,45 +122,60 @@ cdef inline int take_roots(Collector* c, Hits* hits) noexcept nogil:
     return take_scores(c, hits)
 
 
-cdef inline Inlined add_products(
-    Candidates* found, uint64_t cutoff, const float* scores, float objectness, float least, uint32_t row
+cdef inline bint add_products(
+    Candidates* found, uint64_t cutoff, const float* scores, Py_ssize_t readable, float objectness, float least,
+    uint32_t row,
 ) noexcept nogil:
-    """Masks of 64 classes take fewer branches that cannot be predicted than one for each vector would."""
-    cdef Py_ssize_t g, first = 0, classes = found.head.scores.columns
+    """False unless the `readable` scores are all probabilities. A mask of 64 classes saves unpredictable branches."""
+    cdef Py_ssize_t g, at, first = 0, classes = found.head.scores.columns
     cdef uint64_t passing
     cdef uint32_t label
-    cdef vec products
+    cdef vec some
+    cdef marks faults = no_marks()
     while first < classes:
         passing = 0
         for g in range(groups_for(min(classes - first, 64))):
-            products = vec_mul(vec_load(scores + first + g * LANES), vec_all(objectness))
-            passing |= <uint64_t>vec_less(vec_all(least), products) << g * LANES
+            at = min(first + g * LANES, readable - LANES)  # The last vector may overlap the one before it.
+            some = vec_load(scores + at)
+            faults = marks_or(faults, no_chances(some))
+            passing |= (
+                <uint64_t>vec_less(vec_all(least), vec_mul(some, vec_all(objectness))) >> (first + g * LANES - at)
+            ) << g * LANES
         while passing:
             label = <uint32_t>(first + lowest_bit(passing))
             passing &= passing - 1
             if label < classes:
                 add_candidate(found, cutoff, scores[label] * objectness, row, label)
         first += 64
+    return not any_marked(faults)
 
 
 cdef inline int take_products(Collector* c, const Hits* hits) noexcept nogil:
     cdef Candidates* found = c.candidates
     cdef Py_ssize_t k, classes = c.head.scores.columns
     cdef bint alone = classes == 1 and found.plan.coder.objectness == PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE
+    cdef const View* view
+    cdef const float* scores
+    cdef Py_ssize_t readable
     cdef float least = NEVER
     for k in range(classes):
         least = min(least, found.thresholds[k])
     for k in range(hits.count):
         if not hits.values[k] > SLACK * least:
             continue
-        vec_store(c.row + (groups_for(classes) - 1) * LANES, vec_all(1 if alone else 0))
-        if not alone:
-            gather_row(&c.head.scores, hits.rows[k], c.row)
-            if not activate(c.row, classes, c.activation):
-                return PRIORBOX_BAD_SCORE
+        view = view_of(&c.head.scores, hits.rows[k])
+        if not c.activation and classes >= LANES and has_aligned_floats(view) and view.column_stride == 4:
+            scores, readable = <const float*>row_in(view, hits.rows[k]), classes
+        else:
+            scores, readable = c.row, groups_for(classes) * LANES
+            vec_store(c.row + readable - LANES, vec_all(1 if alone else 0))
+            if not alone:
+                gather_row(&c.head.scores, hits.rows[k], c.row)
+                sigmoids(c.row, classes if c.activation else 0)
         if not room_for(found, classes) or (is_due(found) and not prune(found)):
             return PRIORBOX_NO_MEMORY
-        add_products(found, cutoff_for(c), c.row, hits.values[k], least, hits.rows[k])
+        if not add_products(found, cutoff_for(c), scores, readable, hits.values[k], least, hits.rows[k]):
+            return PRIORBOX_BAD_SCORE
     return PRIORBOX_OK
 
 
@@ -164,13 +183,10 @@ cdef inline bint activate(float* values, Py_ssize_t count, int activation) noexc
     """Says whether they are then all probabilities. Zeros must fill the array up to a whole vector."""
     if activation:
         sigmoids(values, count)
-    cdef vec some
     cdef marks faults = no_marks()
     cdef Py_ssize_t g
     for g in range(groups_for(count)):
-        some = vec_load(values + g * LANES)
-        faults = marks_or(faults, vec_exceeds(vec_all(-ROUNDING), some))
-        faults = marks_or(faults, vec_exceeds(some, vec_all(<float>1 + ROUNDING)))
+        faults = marks_or(faults, no_chances(vec_load(values + g * LANES)))
     return not any_marked(faults)
 
 
