@@ -105,6 +105,18 @@ def test_a_map_without_an_axis_for_images_is_not_taken_for_another_layout():
     np.testing.assert_array_equal(priorbox.decode(priors, maps, layout="nhwc"), priorbox.decode(priors, offsets))
 
 
+def test_known_shapes_do_not_bring_back_an_earlier_type_or_scale():
+    priors, rng = priorbox.preset("ssd300"), np.random.default_rng(0)
+    numbers = [rng.integers(-90, 20, (len(priors), columns)).astype(np.int8) for columns in (4, 3)]
+    for scale in 1 / 16, 1 / 32:
+        expected = priorbox.detect(priors, *(rows * np.float32(scale) for rows in numbers), activation="sigmoid")
+        for wrap in (lambda a: Quantized(a, scale)), (lambda a: (a * scale).astype(np.float16)):  # noqa: B023
+            for parts in map(wrap, numbers), (list(map(wrap, as_maps(priors, rows, "nchw"))) for rows in numbers):
+                assert_same_detections(priorbox.detect(priors, *parts, activation="sigmoid"), expected)
+    with pytest.raises(TypeError, match="Quantized"):
+        priorbox.detect(priors, *numbers, activation="sigmoid")
+
+
 def test_maps_may_have_as_many_channels_as_there_are_priors():
     priors = priorbox.PriorBox(64, [priorbox.Layer([8], [8], feature_map=(1, 2))] * 2)
     offsets = np.random.default_rng(0).normal(0, 1, (4, 4)).astype(np.float32)

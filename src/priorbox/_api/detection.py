@@ -19,7 +19,7 @@ from .options import Detecting, DetectOptions, column_thresholds, detecting
 from .outputs import Axes
 from .photo import Letterbox, photo_rows
 from .priors import PriorBox, cache_of, plan_of
-from .quantized import OnDevice, Quantized
+from .quantized import OnDevice, Quantized, make_ready
 from .refusals import explain
 
 Part = ArrayLike | Quantized | Sequence[ArrayLike | Quantized]
@@ -155,13 +155,15 @@ def _parts(
     priors: PriorBox, images: Images, offsets: Any, scores: Any, objectness: Any, keypoints: Any, layout: Any
 ) -> tuple[Head, list[Any], bool]:
     key: object = None
+    given: list[Any]
     if objectness is keypoints is layout is None:  # The commonest calls are known by their shapes alone.
         if type(offsets) is type(scores) is ndarray and offsets.dtype is scores.dtype is FLOAT32:
             given, key = [offsets, scores], (images, offsets.shape, scores.shape)
-        elif type(offsets) is type(scores) is list:
-            given = offsets + scores
-            shapes = [level.shape for level in given if type(level) is ndarray and level.dtype is FLOAT32]
-            key = (images, len(offsets), *shapes) if len(shapes) == len(given) else None
+        else:
+            listed = type(offsets) is type(scores) is list
+            given = offsets + scores if listed else [offsets, scores]
+            if shapes := make_ready(given):
+                key = images, len(offsets) if listed else None, *shapes
         if key and (head := cache_of(priors).get(key)):
             return head, given, False
     parts = named_parts(

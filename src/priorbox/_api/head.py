@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from operator import is_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy import ndarray
@@ -172,5 +173,6 @@ def named_parts(priors: PriorBox, layout: Any, images: Images, **parts: Any) -> 
 def remember(priors: PriorBox, key: object, found: object, arrays: list[Any], given: list[Any]) -> None:
     """If a head reads the very arrays that were given, their shapes alone can find it the next time."""
     cache = cache_of(priors)
-    if len(cache) < MOST_REMEMBERED and list(map(id, arrays)) == list(map(id, given)):
+    as_given = len(arrays) == len(given) and all(map(is_, map(array_of, arrays), map(array_of, given)))
+    if as_given and len(cache) < MOST_REMEMBERED:
         cache[key] = found

@@ -83,6 +83,20 @@ def stored(name: str, value: Any) -> Stored | OnDevice:
     return array if array.dtype in (FLOAT32, FLOAT16) else arrays.floats(name, array)
 
 
+def make_ready(outputs: list[Any]) -> list[tuple[int, ...]] | None:
+    """Leaves outputs that need no check or conversion as `stored` would. Returns their shapes, if all are such."""
+    shapes = []
+    for k, output in enumerate(outputs):
+        if type(output) is ndarray and (output.dtype is FLOAT32 or output.dtype is FLOAT16):
+            shapes.append(output.shape)
+        elif type(output) is Quantized and type(output.array) is ndarray:
+            outputs[k] = output.array, output.scale, output.zero_point
+            shapes.append(output.array.shape)
+        else:
+            return None
+    return shapes
+
+
 def array_of(output: Stored | OnDevice) -> Any:
     return output[0] if isinstance(output, tuple) else output
 
