@@ -48,7 +48,10 @@ cdef inline bint write_image(Assigner* a, Py_ssize_t image, const Rows* out) noe
     cdef Py_ssize_t k, first = image * a.plan.priors
     if not take_image(a, image):
         return False
-    fill_matches(out.matches + first, a.plan.priors, IGNORED if ignores_the_rest(a) else BACKGROUND)
+    if ignores_the_rest(a):
+        fill_matches(out.matches + first, a.plan.priors, IGNORED)
+    else:  # Every byte of -1 is the same, and memset aligns its stores.
+        memset(out.matches + first, BACKGROUND, a.plan.priors * sizeof(int32_t))
     if not make_claims(a, out.matches + first):
         return False
     if out.offsets != NULL:
