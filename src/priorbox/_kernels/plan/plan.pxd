@@ -15,7 +15,7 @@ from priorbox._kernels.plan.generate cimport write_box
 from priorbox._kernels.plan.grid cimport Block, Grid, close_grid, open_grid
 
 cdef extern from *:
-    const double USUAL_GROWTH "(1000.0 / 16)"  # The cap on a box's size over its prior's, as detectron2 set it.
+    const double USUAL_GROWTH "(1000.0 / 16)"  # The cap on a box's size over its prior's that decoders commonly use.
 
 cdef enum:
     STRETCHES = 256
