@@ -30,7 +30,7 @@ GCC_FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 GCC_FLAGS += ["-O2", "-ftree-vectorize", "-fpeel-loops", "--param=max-inline-insns-single=200"]
 MSVC_FLAGS = ["/O2", "/fp:precise"]
 DEBUG_INFO_OFF = [] if "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
-INCLUDES = ["src/priorbox/_kernels", "src/priorbox/include"]
+INCLUDES = ["src/priorbox/_bindings", "src/priorbox/_kernels", "src/priorbox/include"]
 HEADERS = glob("src/priorbox/**/*.h", recursive=True)
 LIBRARY = Path("src/priorbox/_library")
 MACROS = [("Py_LIMITED_API", "0x030B0000")] if ABI3 else []
@@ -72,6 +72,7 @@ class BuildKernels(build_ext):
             renamed = {"priorbox_fill": "fill", "__pyx_module_is_main_entry": "unused"}
             macros = [(old, f"priorbox_{new}_{variant.level}") for old, new in renamed.items()]
             macros += [("Py_NO_ENABLE_SHARED", "1"), *MACROS]  # On Windows, Python.h would else ask for its library.
+            macros += [] if X86_64 else [("PRIORBOX_BASELINE_ONLY", "1")]  # A universal2 build has an x86 half too.
             folder, flags = f"{self.build_temp}/library{variant.level}", self.flags(variant) + own_flags
             return self.compiler.compile([str(LIBRARY / source)], folder, macros, INCLUDES, extra_postargs=flags)[0]
 
@@ -84,7 +85,7 @@ class BuildKernels(build_ext):
         compiler.create_static_lib(objects, "priorbox_static" if msvc else "priorbox", str(folder))
         if msvc:
             header = Path("src/priorbox/include/priorbox/priorbox.h").read_text()
-            exports = [f"/EXPORT:{name}" for name in re.findall(r"^PRIORBOX_API \w+ (\w+)", header, re.MULTILINE)]
+            exports = [f"/EXPORT:{name}" for name in re.findall(r"^PRIORBOX_API .*?(\w+)\(", header, re.MULTILINE)]
             compiler.link_shared_object(objects, "priorbox.dll", str(folder), extra_postargs=exports)
             return
         name, flags = "libpriorbox.so", ["-shared", "-Wl,-soname,libpriorbox.so", "-Wl,--no-undefined"]

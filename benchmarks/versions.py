@@ -37,6 +37,19 @@ def calls_of(package):
                 detect, chances, score_threshold=0.01, top_k=400, max_detections=200
             ),
         }
+        rows = [(offsets[part], logits[part]) for part in priors.slices]
+        levels = INPUTS.setdefault(f"{name} levels", [list(part) for part in zip(*rows, strict=True)])
+        small = package.Quantized(INPUTS.setdefault(f"{name} int8", (8 * logits).astype(np.int8)), 1 / 8)
+        softmax = {"activation": "softmax", "score_threshold": 0.3}
+        calls |= {
+            f"`encode`, sparse, {name}": partial(package.encode, priors, boxes, labels, sparse=True),
+            f"`detect`, levels, {name}": partial(package.detect, priors, *levels, **softmax),
+            f"`detect`, int8, {name}": partial(detect, small, **softmax),
+        }
+    output = INPUTS.setdefault("yolov8", np.zeros((1, 84, 8400), np.float32))
+    output[0, :4], output[0, 20, ::90] = np.random.default_rng(0).uniform(50, 500, (4, 8400)), 0.9
+    post = package.Postprocessor(package.preset("yolov8"))
+    calls["`Postprocessor`, YOLOv8"] = partial(post, [output], source_size=(720, 1280))
     face = package.preset("retinaface")
     calls["`resize`, `generate`"] = lambda: face.resize((1080, 1920)).generate()
     calls |= {f"`nms` of {count:,}": partial(package.nms, *clusters(count)) for count in (100, 1000, 10_000)}

@@ -1,6 +1,7 @@
 """Strategies and plain reference code that several test files use."""
 
 from dataclasses import astuple
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 import priorbox
 from priorbox import _backend
+from priorbox._variants import VARIANTS
 
 FORMATS = ["cxcywh", "xyxy", "xywh", "yxyx", "cycxhw"]
 CLIPS = [None, "center_size", "size", "corners"]
@@ -43,10 +45,17 @@ def outcome(call):
         return str(error)
 
 
+compiled_only = pytest.mark.parametrize("backend", list(VARIANTS), indirect=True)
+
+
 def on_the_fallback(call):
+    """`call` must make its priors anew, or it would meet the kernels that they are bound to."""
+    kernels = Mock(wraps=_backend.load("python"))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_backend, "kernels", _backend.load("python"))
-        return outcome(call)
+        patch.setattr(_backend, "kernels", kernels)
+        result = outcome(call)
+    assert kernels.method_calls
+    return result
 
 
 def assert_same_bits(actual, expected):

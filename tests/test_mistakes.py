@@ -99,7 +99,9 @@ def test_probabilities_are_no_logits():
 
 def test_the_advised_size_fits():
     priors, head = preset("retinaface"), (np.zeros((12600, 4)), np.zeros((12600, 2)))
-    assert len(eval(advised(lambda: detect(priors, *head), r"(priors.resize.*\))"), {"priors": priors})) == 12600
+    sizes = re.findall(r"(\d+) x (\d+)", advised(lambda: detect(priors, *head), "come from (.*)"))
+    assert ("480", "640") in sizes
+    assert {len(priors.resize(list(map(int, size)))) for size in sizes} == {12600}
 
 
 def test_a_box_wholly_in_the_padding_is_dropped():

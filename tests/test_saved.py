@@ -5,7 +5,9 @@ import json
 import pickle
 from pathlib import Path
 
+import numpy as np
 import pytest
+from helpers import assert_same_detections
 
 import priorbox
 
@@ -43,3 +45,40 @@ def test_what_is_saved_is_loaded(tmp_path):
     priorbox.save(priors, tmp_path / "a.json")
     loaded = priorbox.load(tmp_path / "a.json")
     assert (loaded, loaded.detect_options, loaded.match_options) == (priors, {"classes": (3,)}, {"rule": "atss"})
+
+
+VERSION_2 = json.loads((FOLDER / "version2" / "dicts.json").read_text())
+
+
+@pytest.mark.parametrize("pickled", [False, True])
+@pytest.mark.parametrize("name", VERSION_2)
+def test_version_2_of_every_kind(name, pickled):
+    facts = VERSION_2[name]
+    priors = opened(FOLDER / "version2" / "all.pickle")[name] if pickled else priorbox.load(facts["saved"])
+    assert (type(priors), type(priors.coder)) == (priorbox.PriorBox, priorbox.Coder)
+    assert hashlib.sha256(priors.generate().tobytes()).hexdigest() == facts["sha256"]
+    assert priors.detect_options["score_threshold"] == facts["score_threshold"]
+    for export in facts["exports"]:
+        priorbox.Postprocessor(priors, export)
+    codes = {"yolov5": "ratio", "yolov8_seg": "task_aligned", "yolo26": "task_aligned", "yolov4_tiny": "best_shape"}
+    assert priors.coder.assigner == codes.get(name)
+
+
+def test_a_postprocessor_of_version_2():
+    post, stock = opened(FOLDER / "version2" / "all.pickle")["postprocessor"], priorbox.preset("yolox")
+    rows = (np.random.default_rng(0).random((1, 8400, 8)) ** 3).astype(np.float32)
+    expected = priorbox.Postprocessor(stock, score_threshold=0.2)(rows, source_size=(300, 400))
+    assert len(expected) > 99
+    for kept in post, pickle.loads(pickle.dumps(post)):
+        assert_same_detections(kept(rows, source_size=(300, 400)), expected)
+
+
+@pytest.mark.parametrize("name", priorbox.presets())
+def test_new_pickles_name_no_private_module(name):
+    priors = priorbox.preset(name).replace(names=["cat", "dog"])
+    things = priors, priors.coder, priors.layers, priors.exports, priorbox.Postprocessor(priors)
+    saved = pickle.dumps(things)
+    assert b"priorbox." not in saved
+    *again, post = pickle.loads(saved)
+    assert tuple(again) == things[:4]
+    assert (post.priors.to_dict(), post.priors.names, post.priors.num_classes) == (priors.to_dict(), ("cat", "dog"), 2)

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ._api.coder import Coder
-from ._api.layer import Layer
-from ._api.outputs import Outputs
-from ._api.priors import Location, PriorBox
 from ._backend import backend, backend_reason, get_cmake_dir, get_include
+from ._model.coder import Coder
+from ._model.layer import Layer
+from ._model.outputs import Outputs
+from ._model.priors import Location, PriorBox
 from ._table import Format
 
 __version__ = "0.2.0"
@@ -71,23 +71,23 @@ if TYPE_CHECKING:
     from ._analysis.identify import Identification, identify
     from ._analysis.plots import plot, save_plot
     from ._analysis.snippets import config_snippet
-    from ._api.detection import decode, detect, detect_batch
-    from ._api.detections import Detections
-    from ._api.maps import flatten
-    from ._api.options import DetectOptions, MatchOptions
-    from ._api.postprocessor import Postprocessor
-    from ._api.quantized import Quantized
-    from ._api.suppression import nms
-    from ._api.targets import SparseTargets, Targets
-    from ._api.training import ImageOptions, encode, encode_batch, match
     from ._builders.ssd import from_paper, ssd
     from ._builders.stored import from_array
+    from ._infer.detection import decode, detect, detect_batch
+    from ._infer.detections import Detections
+    from ._infer.postprocessor import Postprocessor
+    from ._infer.quantized import Quantized
+    from ._infer.suppression import nms
     from ._io.annotations import Annotations, read_annotations
     from ._io.c_header import export_header
     from ._io.configs import load
     from ._io.export import save, save_boxes
     from ._io.photos import read_photo
+    from ._model.options import DetectOptions, MatchOptions
     from ._presets import preset, preset_credit, presets
+    from ._train.maps import flatten
+    from ._train.targets import SparseTargets, Targets
+    from ._train.training import ImageOptions, encode, encode_batch, match
 else:
     # A program should not wait for the parts that it does not use.
     _ON_FIRST_USE = {
@@ -96,15 +96,15 @@ else:
         "._analysis.identify": ["Identification", "identify"],
         "._analysis.plots": ["plot", "save_plot"],
         "._analysis.snippets": ["config_snippet"],
-        "._api.detection": ["decode", "detect", "detect_batch"],
-        "._api.detections": ["Detections"],
-        "._api.maps": ["flatten"],
-        "._api.options": ["DetectOptions", "MatchOptions"],
-        "._api.postprocessor": ["Postprocessor"],
-        "._api.quantized": ["Quantized"],
-        "._api.suppression": ["nms"],
-        "._api.targets": ["SparseTargets", "Targets"],
-        "._api.training": ["ImageOptions", "encode", "encode_batch", "match"],
+        "._infer.detection": ["decode", "detect", "detect_batch"],
+        "._infer.detections": ["Detections"],
+        "._train.maps": ["flatten"],
+        "._model.options": ["DetectOptions", "MatchOptions"],
+        "._infer.postprocessor": ["Postprocessor"],
+        "._infer.quantized": ["Quantized"],
+        "._infer.suppression": ["nms"],
+        "._train.targets": ["SparseTargets", "Targets"],
+        "._train.training": ["ImageOptions", "encode", "encode_batch", "match"],
         "._builders.ssd": ["from_paper", "ssd"],
         "._builders.stored": ["from_array"],
         "._io.annotations": ["Annotations", "read_annotations"],

@@ -1,7 +1,18 @@
 """What `priorbox_import()` in priorbox.h loads."""
 
 from . import _backend
+from ._infer.postprocessor import Postprocessor, structs_of
+from ._model.options import matching
+from ._model.priors import PriorBox
+from ._structs import DetectSettings, Export, MatchSettings
 
 if not hasattr(_backend.kernels, "capsule"):
     raise ImportError(f"priorbox's C API needs the compiled kernels, but the backend is python ({_backend.reason})")
 capsule: object = _backend.kernels.capsule
+
+
+def described_by(model: object) -> tuple[PriorBox, Export, DetectSettings, MatchSettings]:
+    if not isinstance(model, (PriorBox, Postprocessor)):
+        raise TypeError(f"expected a priorbox.Postprocessor or PriorBox, got {type(model).__name__}")
+    post = model if isinstance(model, Postprocessor) else Postprocessor(model)
+    return post.priors, *structs_of(post), matching(post.priors.match_options).settings

@@ -1,9 +1,8 @@
-"""Where each prior's row lies in a model's arrays. The API works it out from shapes, and the kernels follow it."""
+"""Where each prior's row lies in a model's arrays. The kernels work it out from shapes."""
 
+from enum import IntEnum
 from math import prod
 from typing import Any, NamedTuple
-
-from ._table import Format
 
 Step = tuple[int, int]  # An axis of the array, and a number of places along it.
 
@@ -27,7 +26,8 @@ class Placement(NamedTuple):
         """The values with their five axes. NumPy, PyTorch, CuPy and JAX all have the calls that this makes."""
         if prod(array.shape) > prod(self.shape):
             axis, first = self.skipped
-            array = array[(slice(None),) * axis + (slice(first, first + prod(self.sizes)),)]
+            length = array.shape[axis] * prod(self.shape) // prod(array.shape)
+            array = array[(slice(None),) * axis + (slice(first, first + length),)]
         order = sorted(range(5), key=lambda k: (self.steps[k][0], -self.steps[k][1]))
         array = array.reshape([self.shape[k] for k in order])
         for k in range(5):
@@ -40,13 +40,27 @@ class Placement(NamedTuple):
         return self.grid(array).reshape(self.shape[0], prod(self.sizes), self.columns)
 
 
-class Layout(NamedTuple):
-    parts: dict[str, tuple[Placement, ...]]  # Each of `PARTS` that the model has, whole or level by level.
-    images: int
-    decoded: Format | None = None
-    in_fractions: bool = False
-    offsets_activated: bool = False
-    check_boxes: bool = False
+Parts = dict[str, list[Placement]]  # Each of `PARTS` that the model has, whole or level by level.
+Shape = tuple[int, ...]
+ONE_IMAGE, MANY_IMAGES, ANY_IMAGES = range(3)  # What a call allows. One needs no axis for the images, and many do.
 
-    def columns(self, part: str) -> int:
-        return self.parts[part][0].columns if part in self.parts else 0
+
+class Why(IntEnum):
+    """Why tensors do not fit an export. Up to WRONG_IMAGES, they might fit another export or order."""
+
+    WRONG_COUNT = 1
+    WRONG_ROWS = 2
+    WRONG_COLUMNS = 3
+    WRONG_IMAGES = 4
+    TWO_LAYOUTS = 5
+    TWO_FORMS = 6
+    TWO_ORDERS = 7
+    WRONG_BACKGROUND = 8
+    TOO_MANY_SCORES = 9
+
+
+class Misfit(Exception):
+    """`number` is the export's tensor, `given` the first that is given for it, and `columns` those that it has."""
+
+    def __init__(self, why: int, number: int = 0, given: int = 0, columns: int = 0, by_level: bool = False) -> None:
+        self.why, self.number, self.given, self.columns, self.by_level = Why(why), number, given, columns, by_level

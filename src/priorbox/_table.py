@@ -4,8 +4,9 @@ The numbers are those of `include/priorbox/codes.h`, and a test holds the two eq
 in its tuple.
 """
 
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,9 @@ MAX_PRIORS = 2**28  # Also the longest side of an image or a grid. 4 GiB of boxe
 MAX_ITEMS = 2**30  # Boxes or scores of one image. Kernels number them in 32 bits.
 MAX_LAYERS = 256  # Also the most sizes or ratios of a layer.
 MAX_BINS = 64
+MAX_AXES = 5
+MAX_COLUMN_SETS = 16
+MAX_FORM = 16
 MAX_NEAREST = 256
 # Between these, every area and quotient that the kernels form stays within float32.
 SMALLEST, LARGEST = 1e-9, 1e9
@@ -32,7 +36,10 @@ Objectness = Literal["product", "root", "product_or_alone"]
 Rule = Literal["iou", "atss"]
 Force = Literal["bipartite", "best", "ties", "all_best", "best_first"]
 Activation = Literal["softmax", "sigmoid"]
-Suppression = Literal["per_class", "across_classes", "weighted", "per_layer"] | None
+Suppression = Literal["per_class", "across_classes", "weighted", "per_layer", "fast"] | None
+Overlap = Literal["iou", "diou", "smaller"]
+Axes = Literal["nchw", "nhwc"]
+Order = Literal["cell", "shape"]
 Clamp = bool | Literal["after", "photo"]
 Convention = Literal["center", "top_left", "center_exact", "top_left_exact", "top_left_by_height", "pad"]
 
@@ -43,12 +50,21 @@ STEP_RULES: tuple[StepRule | None, ...] = (None, *get_args(StepRule))
 OBJECTNESS: tuple[Objectness | None, ...] = (None, *get_args(Objectness))
 RULES: tuple[Rule, ...] = get_args(Rule)
 FORCES: tuple[Force | None, ...] = (None, *get_args(Force))
-PARTS = ("offsets", "scores", "objectness", "keypoints", "extras")
+PARTS = ("offsets", "scores", "objectness", "keypoints", "extras", "unused", "labels")
+TYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "bfloat16")
+LAYOUTS: tuple[Axes | None, ...] = (None, *get_args(Axes))
+ORDERS: tuple[Order | None, ...] = (None, *get_args(Order))
+LEVELS = (None, False, True)  # The values of `per_level`.
 ACTIVATIONS: tuple[Activation | None, ...] = (None, *get_args(Activation))
-SUPPRESSIONS: tuple[Suppression, ...] = ("per_class", "across_classes", "weighted", None, "per_layer")
+SUPPRESSIONS: tuple[Suppression, ...] = ("per_class", "across_classes", "weighted", None, "per_layer", "fast")
+OVERLAPS: tuple[Overlap, ...] = get_args(Overlap)
 CLAMPS: tuple[Clamp, ...] = (False, True, "after", "photo")
 CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 LETTERBOXES = (False, None, *CONVENTIONS)  # Stretched, unknown, or by a convention.
+FORMS = (
+    "b n k,n k,b k n,k n,b nk,b n,n,"
+    "b ak h w,ak h w,b a k h w,b k r,b h w ak,h w ak,b h w a k,b a h w k,b r k,r k,b r,r"
+)  # fmt: skip
 
 
 class Code(IntEnum):
@@ -72,47 +88,37 @@ class Code(IntEnum):
 class Refused(Exception):
     """A kernel's `Code` and the index of the box or prior at fault, for the API to put into words."""
 
-
-class MatchRule(NamedTuple):
-    rule: int
-    threshold: float
-    negative_threshold: float
-    force_threshold: float
-    force: int
-    top_k: int
-    ignore_threshold: float
-    skip_invalid: bool
-    unit_stated: bool
+    def __init__(self, code: int, index: int, image: int = 0) -> None:
+        self.code, self.index, self.image = code, index, image
 
 
-class Truth(NamedTuple):
+class Frames(NamedTuple):
+    """What is known of each image of a batch beside its objects."""
+
+    rows: Doubles | None  # For each: its photo's six numbers, the valid height and width, and the allowed border.
+    regions: Floats | None
+    region_starts: Longs | None
+
+
+@dataclass(slots=True)
+class Truth:
     """The ground truth of a batch. Image i owns the rows from starts[i] to starts[i + 1]."""
 
     boxes: Floats
-    labels: Longs | None
-    keypoints: Floats | None  # (boxes, K, 2 or 3)
-    starts: Longs | None  # None for one image.
-    regions: Floats | None
-    region_starts: Longs | None
-    frames: Doubles | None  # For each image: its photo's six numbers, the valid height and width, the allowed border.
+    labels: Longs | None = None
+    keypoints: Floats | None = None  # (boxes, K, 2 or 3)
+    starts: Longs | None = None  # None for one image.
+    frames: Frames | None = None
 
 
-class DetectRule(NamedTuple):
-    activation: int
-    nms: int
-    clamp: int
-    score_threshold: float
-    iou_threshold: float
-    top_k: int  # 0 for no cap, here and in the next two.
-    top_k_per_layer: int
-    max_detections: int
-    best_class: bool
-    plus_one: bool
+class Picked(NamedTuple):
+    """Which rows of a head were copied from a device, as float32."""
+
+    rows: Longs
+    stray: float  # Half a step of its scores, if they were quantised.
 
 
 Place = tuple[float, float, float, float]  # Top, left, height and width, in pixels of the input.
-# One of a model's outputs: an array of floats, or one of integers with its scale and zero point.
-Stored = NDArray[Any] | tuple[NDArray[Any], float, int]
 # boxes, scores, labels, indices, keypoints, visibility, extras
 DetectionArrays = tuple[Floats, Floats, Longs, Longs, Floats | None, Floats | None, Floats | None]
 # indices, offsets, labels, matches, ignored, keypoints, keypoint_mask

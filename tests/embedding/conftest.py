@@ -1,3 +1,4 @@
+import ctypes
 import shutil
 import subprocess
 import sys
@@ -25,5 +26,16 @@ def compile_library(tmp_path_factory):
         linking = [PATH, f"-Wl,-rpath,{PATH.parent}"] * linked
         subprocess.run([*compiler, *STRICT * strict, *flags, source, *linking, "-o", library], check=True)
         return library
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def described(compile_library, tmp_path_factory):
+    def build(priors, export=None, suffix=".c"):
+        source = tmp_path_factory.mktemp("described") / f"model{suffix}"
+        priorbox.export_header(priors, source.with_suffix(".h"), name="m", export=export)
+        source.write_text('#include "model.h"\nextern const void *address;\nconst void *address = &m;\n')
+        return ctypes.c_void_p.in_dll(ctypes.CDLL(compile_library(source)), "address")
 
     return build

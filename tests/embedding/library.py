@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 import priorbox
+from priorbox._structs import DetectSettings, MatchSettings
 
 PATH = Path(priorbox.__file__).parent / "lib" / f"libpriorbox.{'dylib' if sys.platform == 'darwin' else 'so'}"
-TYPES = ["float32", "float16", "int8", "uint8", "int16"]
+TYPES = ["float32", "float16", "int8", "uint8", "int16", "uint16"]
 
 
 def struct(sized=True, **types):
@@ -60,7 +61,9 @@ def pointer(array):
 
 
 def tensor(output):
-    array, scale, zero = vars(output).values() if isinstance(output, priorbox.Quantized) else (output, 0, 0)
+    array, scale, zero = (
+        (output.array, output.scale, output.zero_point) if isinstance(output, priorbox.Quantized) else (output, 0, 0)
+    )
     kind = TYPES.index(array.dtype.name)
     return Tensor(
         data=array, type=kind, scale=scale, zero_point=zero, strided=1, axes=array.ndim, shape=array.shape,
@@ -103,6 +106,21 @@ class Model:
             name: np.ctypeslib.as_array(getattr(found, name), (found.count, *shape)).copy()
             for name, shape in shapes.items() if isinstance(shape, tuple)
         })  # fmt: skip
+
+    def explanation(self):
+        explain = ctypes.CDLL(PATH).priorbox_explain
+        explain.restype = c_char_p
+        return explain(self.workspace).decode()
+
+    def settings(self):
+        detect, match = DetectSettings(), MatchSettings()
+        call("get_settings", self.handle, byref(detect), byref(match))
+        return detect, match
+
+    def nms(self, boxes, scores, labels, settings):
+        kept, classes = Results(), None if labels is None else pointer(labels)
+        call("nms", self.workspace, pointer(boxes), pointer(scores), classes, len(boxes), byref(settings), byref(kept))
+        return kept.indices[: kept.count]
 
     def decode(self, arrays):
         boxes = np.empty((self.count, 4), np.float32)

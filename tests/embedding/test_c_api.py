@@ -45,8 +45,8 @@ def test_a_handle_needs_a_priorbox_and_leaves_it_usable(library):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("ABI_VERSION 1", "ABI_VERSION 99", "version 99 .* has version 1 "),
-        ("} priorbox_api;", "void *added; } priorbox_api;", r"version 1 \(64 bytes\).* version 1 \(56 bytes\)"),
+        ("ABI_VERSION 2", "ABI_VERSION 1", "version 1 .* has version 2 "),
+        ("} priorbox_api;", "void *added; } priorbox_api;", r"version 2 \(112 bytes\).* version 2 \(104 bytes\)"),
     ],
 )
 def test_another_version_fails_at_import(compile_library, tmp_path, old, new, message):
@@ -63,7 +63,13 @@ def test_the_fallback_says_that_it_has_no_c_api(library):
 
 def test_the_include_dir(cli):
     assert cli("--include-dir")[:2] == (0, priorbox.get_include() + "\n")
-    assert sorted(os.listdir(priorbox.get_include())) == ["priorbox", "priorbox.h", "priorbox.hpp", "priorbox_capi.pxd"]
+    assert sorted(os.listdir(priorbox.get_include())) == [
+        "priorbox",
+        "priorbox.h",
+        "priorbox.hpp",
+        "priorbox_c.pxd",
+        "priorbox_capi.pxd",
+    ]
 
 
 def example(language, which=1):
@@ -84,13 +90,14 @@ def test_the_cython_example_of_the_docs(compile_library, tmp_path, monkeypatch):
 
 
 def test_the_cpp_example_of_the_docs(compile_library, tmp_path):
-    entry = 'extern "C" int count(PyObject *p, float *o, float *l) { return faces(priorbox::Priors(p), o, l).size(); }'
+    entry = 'extern "C" int count(PyObject *p, float *o, float *l) { return count_faces(priorbox::acquire(p), o, l); }'
     (tmp_path / "caller.cpp").write_text(example("cpp", 2) + entry)
-    priors, rng = priorbox.preset("retinaface"), np.random.default_rng(0)
+    priors, rng = priorbox.preset("faceboxes"), np.random.default_rng(0)
     head = [rng.normal(0, 1, (len(priors), k)).astype(np.float32) for k in (4, 2)]
     count = ctypes.PyDLL(compile_library(tmp_path / "caller.cpp")).count
-    expected = priorbox.detect(priors, *head, activation="softmax", source_size=(1080, 1920))
-    assert count(ctypes.py_object(priors), *(array.ctypes for array in head)) == len(expected) > 256
+    post = priorbox.Postprocessor(priors, "logits", score_threshold=0.9)
+    expected = post(head, source_size=(1080, 1920))
+    assert count(ctypes.py_object(post), *(array.ctypes for array in head)) == len(expected) > 99
 
 
 def test_the_librarys_example_of_the_docs(compile_library, tmp_path):

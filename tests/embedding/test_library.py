@@ -10,23 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from cases import ASSIGN_CASES, HEAD_CASES, assign_case, head_case
-from helpers import as_maps, assert_same_bits, assert_same_detections, random_boxes
+from helpers import as_maps, assert_same_bits, assert_same_detections, plain_nms, random_boxes
 from library import PATH, Model
 
 import priorbox
+from priorbox import _structs
 
 HERE = Path(__file__).parent
-
-
-@pytest.fixture(scope="session")
-def described(compile_library, tmp_path_factory):
-    def build(priors, export=None, suffix=".c"):
-        source = tmp_path_factory.mktemp("described") / f"model{suffix}"
-        priorbox.export_header(priors, source.with_suffix(".h"), name="m", export=export)
-        source.write_text('#include "model.h"\nextern const void *address;\nconst void *address = &m;\n')
-        return ctypes.c_void_p.in_dll(ctypes.CDLL(compile_library(source)), "address")
-
-    return build
 
 
 def random_outputs(priors, export, rng):
@@ -52,11 +42,11 @@ def test_every_preset(described, name):
     priors, rng = priorbox.preset(name), np.random.default_rng(0)
     description = described(priors)
     assert_same_bits(Model(description).generate(), priors.generate())
-    try:
-        model = Model(description, (224, 352))
-        priors = priors.resize((224, 352))
-    except ValueError as error:
-        assert "export them at this size" in str(error)
+    if all(layer.stride for layer in priors.layers):
+        model, priors = Model(description, (224, 352)), priors.resize((224, 352))
+    else:
+        with pytest.raises(ValueError, match="export them at this size"):
+            Model(description, (224, 352))
         model = Model(description)
     assert_same_bits(model.generate(), priors.generate())
 
@@ -98,7 +88,7 @@ def test_every_reference_assignment(described, name):
 
 
 @pytest.mark.parametrize("layout", ["nchw", "nhwc", "rows"])
-@pytest.mark.parametrize("kind", ["float16", "int8", "uint8", "int16"])
+@pytest.mark.parametrize("kind", ["float16", "int8", "uint8", "int16", "uint16"])
 def test_strided_and_quantised_maps(described, layout, kind):
     priors, rng = priorbox.preset("torchvision_retinanet").resize((96, 160)), np.random.default_rng(0)
     parts = [as_maps(priors, rng.integers(0, 120, (len(priors), k)).astype(kind), layout) for k in (4, 7)]
@@ -109,8 +99,9 @@ def test_strided_and_quantised_maps(described, layout, kind):
     model, outputs = Model(described(priors, export)), parts[0] + parts[1]
     assert_same_detections(model.detect(outputs), priorbox.Postprocessor(priors, export)(outputs))
     assert_same_bits(model.decode(outputs), priorbox.decode(priors, parts[0])[0])
+    assert_same_detections(model.detect(outputs[::-1]), model.detect(outputs))
     with pytest.raises(ValueError, match="shape"):
-        model.detect(outputs[::-1])
+        model.detect([outputs[1], *outputs[1:]])
 
 
 def test_hostile_arguments_give_a_status(compile_library, tmp_path):
@@ -150,3 +141,70 @@ def test_a_warm_detect_allocates_nothing(tmp_path):
     source = [HERE / "smoke" / "smoke.c", HERE / "count_allocations.c", "-DCOUNT_ALLOCATIONS", "-I", tmp_path]
     subprocess.run(["cc", *source, "-static", wraps, *flags.decode().split(), "-o", tmp_path / "smoke"], check=True)
     assert subprocess.check_output([tmp_path / "smoke"], text=True).endswith("allocations when warm: 0\n")
+
+
+def test_the_settings_are_the_models_own(described):
+    priors = priorbox.preset("torchvision_retinanet").replace(num_classes=3)
+    priors = priors.replace(detect_options=priors.detect_options | {"classes": [1]})
+    model = Model(described(priors))
+    detect, match = model.settings()
+    assert (detect.activation, detect.clip, detect.top_k_per_layer, detect.max_detections) == (2, 1, 1000, 300)
+    assert detect.score_thresholds[: detect.threshold_count] == pytest.approx([2, 0.05, 2])
+    assert (match.force, match.threshold, match.negative_threshold) == (3, 0.5, pytest.approx(0.4))
+
+
+@pytest.mark.parametrize("count", [0, 40, 900])
+@pytest.mark.parametrize("with_labels", [False, True])
+def test_nms(described, count, with_labels):
+    model, rng = Model(described(priorbox.preset("ssd300"))), np.random.default_rng(0)
+    boxes, scores, settings = random_boxes(rng, count), rng.random(count, np.float32), model.settings()[0]
+    labels = rng.integers(0, 3, count) if with_labels else None
+    settings.iou_threshold, settings.max_detections = 0.3, 200
+    assert model.nms(boxes, scores, labels, settings) == list(plain_nms(boxes, scores, 0.3, labels))[:200]
+
+
+def test_three_shapes_on_three_by_three_cells_need_their_axes(described):
+    priors = priorbox.PriorBox(96, [priorbox.Layer([10, 20, 30], [10, 20, 30], stride=32)])
+    parts = [np.random.default_rng(0).random((27, k), np.float32) for k in (4, 2)]
+    maps, export = [part.reshape(1, 3, 3, 3, -1) for part in parts], priorbox.Outputs(["offsets", "scores"])
+    with pytest.raises(ValueError, match="two readings"):
+        Model(described(priors, export)).detect(maps)
+    stated = Model(described(priors, export.replace(axes=["b h w a k"] * 2)))
+    assert_same_detections(stated.detect(maps), priorbox.detect(priors, *parts))
+
+
+def test_a_misfit_is_explained(described):
+    model = Model(described(priorbox.preset("ssd300")))
+    with pytest.raises(ValueError, match="does not fit"):
+        model.detect([np.zeros((1, 8732, 4), np.float32), np.zeros((1, 8000, 21), np.float32)])
+    assert "tensor 1 has the shape (1, 8000, 21), for columns of 8732 rows" in model.explanation()
+
+
+def test_pythons_structs_are_the_headers(compile_library, tmp_path):
+    kinds = {
+        "detect_settings": _structs.DetectSettings,
+        "match_settings": _structs.MatchSettings,
+        "export": _structs.Export,
+    }
+    lines = ["#include <priorbox/priorbox.h>"]
+    for name, kind in kinds.items():
+        lines.append(f'static_assert(sizeof(priorbox_{name}) == {ctypes.sizeof(kind)}, "");')
+        for field, _ in kind._fields_:
+            lines.append(f'static_assert(offsetof(priorbox_{name}, {field}) == {getattr(kind, field).offset}, "");')
+    (tmp_path / "structs.cpp").write_text("\n".join(lines))
+    assert compile_library(tmp_path / "structs.cpp").exists()
+
+
+@pytest.mark.parametrize("with_its_own_header", [False, True])
+def test_a_program_and_a_header_of_the_first_library(compile_library, tmp_path, with_its_own_header):
+    """With its own header, the program has the shorter structs of a binary that was built then."""
+    priorbox.export_header(priorbox.preset("retinaface"), tmp_path / "model.h")
+    old = HERE.parent / "data" / "headers"
+    if with_its_own_header:
+        shutil.copytree(old / "include", tmp_path / "include")
+    printed = []
+    for folders in ["-I", tmp_path], ["-I", old, "-I", tmp_path / "include"]:
+        program = compile_library(HERE / "smoke" / "smoke.c", *folders, linked=True)
+        run = [sys.executable, "-c", f"import ctypes, sys; sys.exit(ctypes.CDLL({str(program)!r}).main())"]
+        printed.append(subprocess.check_output(run, text=True))
+    assert printed[0] == printed[1] != ""

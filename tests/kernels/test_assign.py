@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from cases import ASSIGN_CASES, assign_case
-from helpers import any_priors, on_the_fallback, random_boxes, seeds
+from helpers import any_priors, compiled_only, on_the_fallback, random_boxes, seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,6 +37,7 @@ def random_image(rng, priors):
     return boxes, {name: value if rng.random() < 0.4 else None for name, value in options.items()}
 
 
+@compiled_only
 @given(any_priors, seeds, st.sampled_from(RULES))
 def test_every_rule_equals_its_plain_statement(priors, rng, rule):
     boxes, options = random_image(rng, priors)

@@ -178,11 +178,11 @@ def test_a_batch_equals_its_images():
 
 def test_a_wrong_row_count_names_a_size_that_fits():
     priors = priorbox.preset("ultralight").resize((96, 128))
-    with pytest.raises(ValueError, match=r"4420 rows.* 708 priors.*576 \+ 96 \+ 24 \+ 12.*240 x 320 would fit"):
+    with pytest.raises(ValueError, match=r"4420 rows.* 708 priors.*576 \+ 96 \+ 24 \+ 12.*come from 240 x 320"):
         priorbox.detect(priors, np.zeros((1, 4420, 4)), np.zeros((1, 4420, 2)))
-    with pytest.raises(ValueError, match="1080 x 1920 would fit"):
+    with pytest.raises(ValueError, match="come from .*1080 x 1920"):
         priorbox.decode(priorbox.preset("retinaface"), np.zeros((85200, 4)))
-    with pytest.raises(ValueError, match="16801 rows.*check the input size"):
+    with pytest.raises(ValueError, match="16801 rows.*priorbox.load\\(model\\), or .*size\\)$"):
         priorbox.decode(priorbox.preset("retinaface"), np.zeros((16801, 4)))
 
 
@@ -228,7 +228,6 @@ def test_a_nan_offset_matters_only_in_a_candidate(column):
         ({"scores": np.zeros((5, 3))}, "scores has 5 rows"),
         ({"scores": np.zeros((2, 6, 3))}, "scores must have shape"),
         ({"scores": np.zeros((6, 1))}, "background=None"),
-        ({"priors": apart(6)[0], "scores": np.zeros(6), "activation": "softmax"}, "sigmoid"),
         ({"activation": "relu"}, "activation"),
         ({"nms": "soft"}, "nms"),
         ({"score_threshold": 50}, "score_threshold"),
@@ -243,3 +242,9 @@ def test_bad_arguments(changes, message):
     priors, offsets = apart(6, priorbox.Coder())
     with pytest.raises(ValueError, match=message):
         priorbox.detect(**{"priors": priors, "offsets": offsets, "scores": np.zeros((6, 3)), **changes})
+
+
+def test_a_softmax_needs_two_columns():
+    priors = apart(6)[0].replace(coder=priorbox.Coder(background=None))
+    with pytest.raises(ValueError, match="sigmoid"):
+        priorbox.detect(priors, np.zeros((6, 4)), np.zeros(6), activation="softmax")

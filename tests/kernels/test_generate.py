@@ -5,7 +5,7 @@ from multiprocessing.shared_memory import SharedMemory
 
 import numpy as np
 import pytest
-from helpers import FORMATS, any_priors, assert_same_bits, on_the_fallback
+from helpers import FORMATS, any_priors, assert_same_bits, compiled_only, on_the_fallback
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -87,6 +87,7 @@ def test_every_rule_and_format_equals_its_definition(priors, random):
                 np.testing.assert_allclose(actual * (sides if normalized else 1), box, rtol=2e-7, atol=1e-9)
 
 
+@compiled_only
 @given(any_priors, st.sampled_from(FORMATS), st.integers(0, 63))
 def test_same_bits_as_the_fallback_at_any_alignment(priors, format, offset):
     expected = on_the_fallback(lambda: priors.replace().generate(format=format))

@@ -128,7 +128,7 @@ def test_outputs_as_a_batch_a_dict_or_for_another_size():
     batch = post.batch([np.vstack([0 * output, output]) for output in outputs], source_size=[(5, 5), (300, 200)])
     assert len(batch[0]) == 0
     assert_same_detections(batch[1], alone)
-    with pytest.raises(ValueError, match=r"priors.resize\(\(384, 640\)\)"):
+    with pytest.raises(ValueError, match="5040 rows come from .*384 x 640"):
         Postprocessor(priorbox.preset("yolov8"))(np.zeros((1, 84, 5040), np.float32))
 
 

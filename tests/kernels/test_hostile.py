@@ -5,7 +5,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
-from helpers import CLIPS, FORMATS, on_the_fallback, outcome, seeds
+from helpers import CLIPS, FORMATS, compiled_only, on_the_fallback, outcome, seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,6 +58,7 @@ def hostile_boxes(rng):
     return boxes
 
 
+@compiled_only
 @given(hostile_priors, seeds)
 def test_generate(priors, rng):
     boxes = priors.generate(out=hostile(rng, len(priors), 4))
@@ -65,6 +66,7 @@ def test_generate(priors, rng):
     np.testing.assert_array_equal(boxes, on_the_fallback(lambda: priors.replace().generate()))
 
 
+@compiled_only
 @given(hostile_priors, seeds, fractions, st.sampled_from(["bipartite", "best", "ties", "all_best", "atss", None]))
 def test_encode(priors, rng, threshold, force):
     boxes = hostile_boxes(rng)
@@ -92,6 +94,7 @@ def test_decode(priors, rng):
     assert np.isnan(points).sum() == np.isnan(offsets).sum()
 
 
+@compiled_only
 @given(seeds, fractions, st.booleans())
 def test_nms(rng, threshold, plus_one):
     boxes = hostile_boxes(rng)

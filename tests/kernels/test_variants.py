@@ -28,11 +28,13 @@ def test_the_header_has_pythons_numbers():
         "format": _table.FORMATS, "clip": _table.CLIPS, "units": _table.UNITS, "step": _table.STEP_RULES,
         "objectness": _table.OBJECTNESS, "rule": _table.RULES, "force": _table.FORCES, "part": _table.PARTS,
         "activation": _table.ACTIVATIONS, "suppression": _table.SUPPRESSIONS, "clamp": _table.CLAMPS,
-        "letterbox": _table.LETTERBOXES,
+        "letterbox": _table.LETTERBOXES, "type": _table.TYPES, "overlap": _table.OVERLAPS, "layout": _table.LAYOUTS,
+        "order": _table.ORDERS,
     }  # fmt: skip
     for enum, words in choices.items():
         for number, word in enumerate(words):
             assert not isinstance(word, str) or ENUMS[enum][number].endswith(word.upper())
+    assert "".join(re.findall(r'"(.*)"', CODES.partition("define PRIORBOX_FORMS")[2])) == _table.FORMS
     for module in _table, _units:
         for name, value in vars(module).items():
             if name.isupper() and isinstance(value, (int, float)):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import priorbox
 from priorbox import Quantized
-from priorbox._api import device
+from priorbox._infer import device
 
 pytestmark = pytest.mark.usefixtures("backend")
 LAYOUTS = ["flat", "nchw", "nhwc", "rows", "ahwk"]
@@ -67,9 +67,12 @@ def outcome(priors, parts, options):
         return str(error)
 
 
-@pytest.mark.parametrize("kind", ["float32", "float16", "int8", "uint8", "int16"])
+@pytest.mark.parametrize("kind", ["float32", "float16", "int8", "uint8", "int16", "uint16"])
 @given(any_priors, seeds, st.sampled_from(LAYOUTS), st.sampled_from([None, "sigmoid", "softmax"]))
 def test_every_view_equals_the_flat_call(kind, priors, rng, layout, activation):
+    grids = zip(priors.per_cell, priors.feature_maps, strict=True)
+    if layout == "ahwk" and all(a == h == w for a, (h, w) in grids):  # It could be (h, w, a), and is refused below.
+        layout = "nhwc"
     priors, parts = random_head(rng, priors, activation)
     flat, given = {}, {}
     for name, values in parts.items():
@@ -80,10 +83,9 @@ def test_every_view_equals_the_flat_call(kind, priors, rng, layout, activation):
     options = random_options(rng, parts["scores"].shape[1], activation)
     options["layout"] = "nchw" if layout == "nchw" else "nhwc"
     found = outcome(priors, given, options)
-    if "the axes of" not in str(found):  # Five axes can allow two readings that are both channels last.
-        assert_same_detections(found, outcome(priors, flat, options))
-        boxes = priorbox.decode(priors, given["offsets"], layout=options["layout"])
-        np.testing.assert_array_equal(boxes.reshape(-1, 4), priorbox.decode(priors, flat["offsets"]))
+    assert_same_detections(found, outcome(priors, flat, options))
+    boxes = priorbox.decode(priors, given["offsets"], layout=options["layout"])
+    np.testing.assert_array_equal(boxes.reshape(-1, 4), priorbox.decode(priors, flat["offsets"]))
 
 
 def test_five_axes_that_allow_two_readings_are_refused_and_the_advice_works():
@@ -198,9 +200,7 @@ def test_scores_are_not_copied(backend):
     assert (peak < 200_000) == (backend != "python")
 
 
-@pytest.mark.parametrize(
-    "change", [lambda maps: maps[::-1], lambda maps: maps[1:], lambda maps: [m.swapaxes(2, 3) for m in maps]]
-)
+@pytest.mark.parametrize("change", [lambda maps: maps[1:], lambda maps: [m.swapaxes(2, 3) for m in maps]])
 def test_wrong_levels_show_both_shapes(change):
     priors = priorbox.preset("retinaface").resize((64, 96))
     offsets, scores = (as_maps(priors, np.zeros((len(priors), k), np.float32), "nchw") for k in (4, 2))

@@ -110,7 +110,7 @@ def test_tensors_through_the_device_path(kind, monkeypatch):
         maps = [[level.to(getattr(torch, kind)) for level in part] for part in maps]
     options = {"activation": "sigmoid", "score_threshold": 0.1}
     expected = priorbox.detect(priors, *maps, **options)
-    monkeypatch.setattr("priorbox._api.arrays.is_on_device", torch.is_tensor)
+    monkeypatch.setattr("priorbox._arrays.is_on_device", torch.is_tensor)
     found = priorbox.detect(priors, *maps, **options)
     assert len(found) > 20
     np.testing.assert_equal(

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._api.photo import Padding
-from .._api.priors import PriorBox
 from .._io.annotations.data import Annotations, require_boxes
+from .._model.photo import Padding
+from .._model.priors import PriorBox
 from .._table import Doubles, Floats, Longs
 from .scoring import Measure, Scoring, all_shapes, best_ious, in_input, pixel_sizes, scoring_of, shape_scores
 

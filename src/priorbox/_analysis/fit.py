@@ -2,10 +2,10 @@
 
 import sys
 
-from .._api import checks
-from .._api.photo import Padding
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._io.annotations.data import Annotations, require_boxes
+from .._model.photo import Padding
+from .._model.priors import PriorBox
 from .fit_anchors import fit_anchors
 from .fit_grid import fit_grid
 from .scoring import in_input, pixel_sizes, scoring_of

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from .._api.priors import PriorBox, derived, rebuilt
+from .._model.priors import PriorBox, derived, rebuilt
 from .._table import Doubles, Floats, Longs
 from .scoring import Scoring, all_shapes, shape_scores
 from .tuning import MAX_SHAPES, short

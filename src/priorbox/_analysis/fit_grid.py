@@ -9,8 +9,8 @@ from math import exp, isclose, log
 
 import numpy as np
 
-from .._api.layer import Layer
-from .._api.priors import PriorBox
+from .._model.layer import Layer
+from .._model.priors import PriorBox
 from .._table import Floats
 from .scoring import Scoring, all_shapes, best_ious
 from .tuning import Knobs, Place, short

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._api import arrays, checks
-from .._api.priors import PriorBox, derived, extent_of
+from .. import _arrays as arrays
+from .. import _checks as checks
 from .._builders.stored import to_cxcywh
 from .._io.files import FilePath
+from .._model.priors import PriorBox, derived, extent_of
 from .._presets import preset, presets
 from .._table import CLIPS, FORMATS, LARGEST, Doubles, Floats
 from .._units import looks_like_pixels

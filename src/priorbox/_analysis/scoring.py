@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _backend
-from .._api import checks
-from .._api.photo import Padding, convention_of
-from .._api.priors import PriorBox, extent_of, plan_of, require_priors
+from .. import _checks as checks
 from .._io.annotations.data import Annotations
+from .._model.coder import ASSIGNERS
+from .._model.photo import Padding, convention_of
+from .._model.priors import PriorBox, extent_of, plan_of, require_priors
 from .._table import Doubles, Flags, Floats, Longs
-from ..frameworks._yolo import SHAPE_IOU, SIDE_RATIO
 
 Measure = Literal["IoU", "shape IoU", "ratio of sides"]
 _LEAST_RATIO = 1 / 4  # YOLOv5's anchor_t.
@@ -32,14 +32,14 @@ class Scoring(NamedTuple):
 
 def scoring_of(priors: PriorBox, threshold: float | None, letterbox: Padding | None) -> Scoring:
     coder = require_priors(priors).coder
-    assigner, own = coder.assigner or "", Scoring("IoU", priors.match_options.get("threshold", 0.5), False)
-    if assigner.startswith(SIDE_RATIO):
+    assigner, own = coder.assigner, Scoring("IoU", priors.match_options.get("threshold", 0.5), False)
+    if assigner in ("ratio", "ratio_simota"):
         own = Scoring("ratio of sides", _LEAST_RATIO, priors.detect_options.get("letterbox") or False)
-    elif assigner == SHAPE_IOU:
+    elif assigner == "best_shape":
         own = own._replace(measure="shape IoU")
     elif assigner or coder.form != "center":
         raise ValueError(
-            f"these priors are points, and {assigner or 'their training'} does not go by their sizes; "
+            f"these priors are points, and {ASSIGNERS[assigner or 'other']} does not go by their sizes; "
             "they have no coverage to measure and nothing to tune"
         )
     threshold = own.threshold if threshold is None else checks.number("threshold", threshold, high=1)

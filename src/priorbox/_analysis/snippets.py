@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .._api.priors import PriorBox, recipe_of, require_priors
 from .._builders.registry import BUILDERS
+from .._model.priors import PriorBox, recipe_of, require_priors
 from .tuning import effective_numbers
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from .._api.priors import PriorBox, derived, rebuilt, recipe_of
 from .._builders.registry import BUILDERS
+from .._model.priors import PriorBox, derived, rebuilt, recipe_of
 
 MAX_SHAPES = 1024  # FaceBoxes has 23 and RetinaNet 45.
 Place = tuple[str | int, ...]  # The keys and indices that lead to a number.

@@ -2,14 +2,13 @@
 
 from libc.string cimport memset
 
-from priorbox._bindings.buffers cimport readable, writable
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
-from priorbox._kernels.common.codes cimport PRIORBOX_MAX_LAYERS
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
 from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
 from priorbox._kernels.plan.photo cimport Photo, place_photo
 from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
+from priorbox_c cimport PRIORBOX_MAX_LAYERS
 
 cimport cython
 
@@ -19,7 +18,7 @@ from priorbox._table import CLIPS, FORMATS, LETTERBOXES, OBJECTNESS, STEP_RULES,
 cdef int describe_layer(LayerRule* rule, layer, double gain) except -1:
     memset(rule, 0, sizeof(LayerRule))
     shapes, stride, step = layer.shape_table, layer.stride, layer.step
-    rule.shape_count, rule.shapes = len(shapes), <const double*>readable(shapes)
+    rule.shape_count, rule.shapes = len(shapes), <const double*>data_of(shapes)
     if stride is None:
         rule.feature_map[0], rule.feature_map[1] = layer.feature_map
     else:
@@ -61,33 +60,28 @@ cdef int describe(Description* described, LayerRule* rules, priors, bint with_co
 @cython.final
 cdef class Generator:
     cdef Grid grid
-    cdef Py_ssize_t count
+    cdef tuple shape
 
     def __cinit__(self, priors, format, bint normalized):
         cdef Description described
         cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
         describe(&described, rules, priors, False)
         raise_unless_ok(open_grid(&self.grid, &described, FORMATS.index(format), normalized))
-        self.count = len(priors)
+        self.shape = self.grid.priors, 4
 
     def __dealloc__(self):
         close_grid(&self.grid)
 
     def generate(self, out):
-        self.write(<char*>writable(out))
-
-    def generate_if_ready(self, out):
-        """The same for a user's array, if it is just what is needed. Python's checks would take a fifth of the time."""
-        cdef Py_buffer view
-        if not is_float_array(out, 2, &view) or view.readonly or view.len != self.count:
-            return False
-        self.write(<char*>view.buf)
-        return True
-
-    cdef void write(self, char* target) noexcept:
-        cdef void* gil = release_gil_for(self.count // 8)
+        if out is None:
+            out = empty(self.shape, FLOAT32)
+        elif not (is_float_rows(out, 2, WRITABLE) and fields_of(out).shape[0] == self.grid.priors):
+            out = _arrays.output("out", out, self.shape, FLOAT32)
+        cdef char* target = <char*>data_of(out)
+        cdef void* gil = release_gil_for(self.grid.priors // 8)
         write_priors(&self.grid, target)
         take_gil_back(gil)
+        return out
 
 
 @cython.final

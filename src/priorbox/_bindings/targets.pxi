@@ -2,105 +2,99 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from priorbox._bindings.buffers cimport readable, writable
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
-from priorbox._kernels.common.codes cimport Status
+from priorbox._kernels.common.status cimport Status
 from priorbox._kernels.match.cover cimport cover_images
-from priorbox._kernels.match.iou cimport MatchRule
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.dense cimport encode_dense
 from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
 from priorbox._kernels.targets.row cimport Rows
 from priorbox._kernels.targets.sparse cimport Sparse, close_sparse, open_sparse, write_sparse
+from priorbox_c cimport priorbox_match_settings
+
+cimport cython
 
 
-cdef int read_batch(Batch* batch, int64_t* whole, truth) except -1:
+cdef int read_truth(Batch* batch, int64_t* whole, truth) except -1:
     """`whole` is room for the two starts of a single image."""
-    boxes, labels, keypoints, starts, regions, region_starts, frames = <tuple>truth
+    boxes, keypoints, starts, frames = truth.boxes, truth.keypoints, truth.starts, truth.frames
     batch.objects = Objects(
-        <const float*>readable(boxes), <const int64_t*>readable(labels), <const float*>readable(keypoints), 0, 2,
-        <const float*>readable(regions),
+        boxes=<const float*>data_of(boxes), labels=<const int64_t*>data_of(truth.labels),
+        keypoints=<const float*>data_of(keypoints), points=0, point_columns=2, regions=NULL,
     )
     if keypoints is not None:
         _, batch.objects.points, batch.objects.point_columns = keypoints.shape
-    whole[0], whole[1] = 0, len(boxes)
+    whole[0], whole[1] = 0, fields_of(boxes).shape[0]
     batch.images = 1 if starts is None else len(starts) - 1
-    batch.starts = <const int64_t*>whole if starts is None else <const int64_t*>readable(starts)
-    batch.region_starts, batch.frames = <const int64_t*>readable(region_starts), <const Frame*>readable(frames)
+    batch.starts = whole if starts is None else <int64_t*>data_of(starts)
+    batch.region_starts, batch.frames = NULL, NULL
+    if frames is not None:
+        batch.frames, batch.objects.regions = <const Frame*>data_of(frames.rows), <const float*>data_of(frames.regions)
+        batch.region_starts = <const int64_t*>data_of(frames.region_starts)
     return 0
 
 
-cdef int read_match_rule(MatchRule* r, rule) except -1:
-    (
-        r.rule, r.threshold, r.negative_threshold, r.force_threshold, r.force, r.top_k, r.ignore_threshold,
-        r.skip_invalid, r.unit_stated,
-    ) = <tuple>rule
-    return 0
-
-
-cdef int read_rows(Rows* rows, offsets, labels, matches, keypoints, keypoint_mask) except -1:
-    rows[0] = Rows(
-        <int32_t*>writable(matches), <float*>writable(offsets), <int64_t*>writable(labels), <float*>writable(keypoints),
-        <uint8_t*>writable(keypoint_mask),
+cdef Rows rows_in(offsets, labels, matches, keypoints, keypoint_mask) noexcept:
+    return Rows(
+        matches=<int32_t*>data_of(matches), offsets=<float*>data_of(offsets), labels=<int64_t*>data_of(labels),
+        keypoints=<float*>data_of(keypoints), keypoint_mask=<uint8_t*>data_of(keypoint_mask),
     )
-    return 0
 
 
 cdef double matching_time(const Plan* plan, const Batch* batch) noexcept:
     return 15.0 * plan.track_count * batch.starts[batch.images]
 
 
-def encode(Planned planned not None, truth, rule, offsets, labels, matches, keypoints, keypoint_mask):
-    cdef Batch batch
-    cdef int64_t whole[2]
-    cdef MatchRule r
-    cdef Rows rows
-    cdef Status result
-    read_batch(&batch, whole, truth)
-    read_match_rule(&r, rule)
-    read_rows(&rows, offsets, labels, matches, keypoints, keypoint_mask)
-    cdef void* gil = release_gil_for(matching_time(&planned.plan, &batch) + 0.4 * planned.plan.priors * batch.images)
-    result = encode_dense(&planned.plan, &batch, &r, &rows)
-    take_gil_back(gil)
-    raise_unless_ok(result)
+@cython.final
+cdef class Matching:
+    cdef Planned planned
+    cdef priorbox_match_settings settings
 
+    def __cinit__(self, Planned planned not None, settings):
+        self.planned, self.settings = planned, (<const priorbox_match_settings*>address_of(settings))[0]
 
-def encode_sparse(Planned planned not None, truth, rule):
-    cdef Batch batch
-    cdef int64_t whole[2]
-    cdef MatchRule r
-    cdef Rows rows
-    cdef Sparse sparse
-    cdef Status result
-    cdef int64_t* positive_rows
-    cdef int64_t* ignored_rows
-    read_batch(&batch, whole, truth)
-    read_match_rule(&r, rule)
-    cdef void* gil = release_gil_for(matching_time(&planned.plan, &batch))
-    result = open_sparse(&sparse, &planned.plan, &batch, &r)
-    take_gil_back(gil)
-    try:
-        raise_unless_ok(result)
-        count, points = <object>sparse.count, batch.objects.points
-        indices, ignored = empty(count, INT64), empty(sparse.ignored_count, INT64)
-        offsets, labels, matches = empty((count, 4), FLOAT32), empty(count, INT64), empty(count, INT32)
-        keypoints = empty((count, points, 2), FLOAT32) if points else None
-        keypoint_mask = empty((count, points), BOOL) if points else None
-        read_rows(&rows, offsets, labels, matches, keypoints, keypoint_mask)
-        positive_rows, ignored_rows = <int64_t*>writable(indices), <int64_t*>writable(ignored)
-        gil = release_gil_for(15.0 * sparse.count + 0.3 * sparse.ignored_count)
-        write_sparse(&sparse, &rows, positive_rows, ignored_rows)
+    def dense(self, truth, matches, offsets=None, labels=None, keypoints=None, keypoint_mask=None):
+        cdef const Plan* plan = &self.planned.plan
+        cdef Batch batch
+        cdef int64_t whole[2]
+        cdef Rows rows = rows_in(offsets, labels, matches, keypoints, keypoint_mask)
+        read_truth(&batch, whole, truth)
+        cdef void* gil = release_gil_for(matching_time(plan, &batch) + 0.4 * plan.priors * batch.images)
+        cdef Status result = encode_dense(plan, &batch, &self.settings, &rows)
         take_gil_back(gil)
-        return indices, offsets, labels, matches, ignored, keypoints, keypoint_mask
-    finally:
-        close_sparse(&sparse)
+        raise_unless_ok(result)
+
+    def sparse(self, truth):
+        cdef Batch batch
+        cdef int64_t whole[2]
+        cdef Rows rows
+        cdef Sparse sparse
+        read_truth(&batch, whole, truth)
+        cdef void* gil = release_gil_for(matching_time(&self.planned.plan, &batch))
+        cdef Status result = open_sparse(&sparse, &self.planned.plan, &batch, &self.settings)
+        take_gil_back(gil)
+        try:
+            raise_unless_ok(result)
+            count, points = <object>sparse.count, batch.objects.points
+            indices, ignored = empty(count, INT64), empty(sparse.ignored_count, INT64)
+            offsets, labels, matches = empty((count, 4), FLOAT32), empty(count, INT64), empty(count, INT32)
+            keypoints = empty((count, points, 2), FLOAT32) if points else None
+            keypoint_mask = empty((count, points), BOOL) if points else None
+            rows = rows_in(offsets, labels, matches, keypoints, keypoint_mask)
+            positive_rows, ignored_rows = <int64_t*>data_of(indices), <int64_t*>data_of(ignored)
+            gil = release_gil_for(15.0 * sparse.count + 0.3 * sparse.ignored_count)
+            write_sparse(&sparse, &rows, positive_rows, ignored_rows)
+            take_gil_back(gil)
+            return indices, offsets, labels, matches, ignored, keypoints, keypoint_mask
+        finally:
+            close_sparse(&sparse)
 
 
 def cover(Planned planned not None, boxes, starts, float threshold, best_ious, positives):
-    cdef const float* corners = <const float*>readable(boxes)
-    cdef const int64_t* edges = <const int64_t*>readable(starts)
-    cdef float* best = <float*>writable(best_ious)
-    cdef int64_t* counts = <int64_t*>writable(positives)
+    cdef const float* corners = <const float*>data_of(boxes)
+    cdef const int64_t* edges = <const int64_t*>data_of(starts)
+    cdef float* best = <float*>data_of(best_ious)
+    cdef int64_t* counts = <int64_t*>data_of(positives)
     cdef Py_ssize_t images = len(starts) - 1
     cdef Status result
     with nogil:

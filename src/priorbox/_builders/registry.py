@@ -5,11 +5,11 @@ from functools import wraps
 from math import sqrt
 from typing import Any, NamedTuple, ParamSpec
 
-from .._api.checks import plain
-from .._api.grids import refuse_swapped
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox, built_by, usage_of
-from .._api.usage import NO_USAGE, Recipe, Usage
+from .._checks import plain
+from .._model.grids import refuse_swapped
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox, built_by, usage_of
+from .._model.usage import NO_USAGE, Recipe, Usage
 from .._units import looks_like_fractions, looks_like_pixels
 from .syntax import Syntax, argument
 
@@ -30,7 +30,9 @@ BUILDERS: dict[str, Registered] = {}
 def known(exports: Mapping[str, Outputs], **options: Any) -> Usage:
     """The exports of a framework's models, and its own options for detecting. The first export is the usual one."""
     activation = next(iter(exports.values())).activation
-    return NO_USAGE.changed({"activation": activation, **options} if activation else options, None, exports)
+    return NO_USAGE.changed(
+        detect_options={"activation": activation, **options} if activation else options, exports=exports
+    )
 
 
 def _check_units(priors: PriorBox, name: str, sizes: tuple[str, ...]) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._api import checks
-from .._api.layer import Layer, Size
+from .. import _checks as checks
+from .._model.layer import Layer, Size
 from .._table import CLIPS, Clip
 
 Shape = tuple[float, float]  # Width and height.

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from math import isclose
 
-from .._api import checks
-from .._api.coder import Coder, four_variances
-from .._api.layer import Lengths, Order, Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
-from .._table import Clip
+from .. import _checks as checks
+from .._model.coder import Coder, four_variances
+from .._model.layer import Lengths, Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
+from .._table import Clip, Order
 from . import rules, syntax
 from .registry import builder, known
 from .rules import Maps, Numbers

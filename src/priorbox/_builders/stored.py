@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._api import arrays, checks
-from .._api.coder import Coder
-from .._api.layer import Layer, Size
-from .._api.priors import PriorBox
+from .. import _arrays as arrays
+from .. import _checks as checks
+from .._model.coder import Coder
+from .._model.layer import Layer, Size
+from .._model.priors import PriorBox
 from .._table import FORMATS, LARGEST, MAX_PRIORS, SMALLEST, Doubles, Format
 from .._units import looks_like_fractions, looks_like_pixels
 

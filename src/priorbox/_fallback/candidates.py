@@ -2,38 +2,43 @@
 
 import numpy as np
 
-from .._table import ACTIVATIONS, SUPPRESSIONS, Code, DetectRule, Flags, Floats, Longs, Refused
+from .._structs import DetectSettings
+from .._table import ACTIVATIONS, SUPPRESSIONS, Code, Flags, Floats, Longs, Refused
 from .decode import ONE, sigmoid, softmax
+from .head import ROUNDING, Head
 from .overlap import SLACK
-from .plan import Planned
 
 LEAST_ACTIVATED = np.float32(1e-37)
-ROUNDING = np.float32(1e-6)  # How far an approximate sigmoid or softmax may leave [0, 1].
+MOST_LABELS = 2**24  # Beyond this, float32 does not hold every whole number.
 NEVER = 2
 
 
-def _are_chances(values: Floats) -> Flags:
-    return (values >= -ROUNDING) & (values <= ONE + ROUNDING)
+def _are_chances(head: Head, values: Floats) -> Flags:
+    return (values >= -head.stray) & (values <= ONE + head.stray)
 
 
-def _scores(plan: Planned, head: dict[str, Floats], priors: Longs, rule: DetectRule, thresholds: Floats) -> Floats:
+def _scores(head: Head, settings: DetectSettings, thresholds: Floats) -> Floats:
     """After the activation and any objectness. The second of two factors is checked only where the first passes."""
-    factors = np.hstack([head[part] for part in ("scores", "objectness") if part in head])
-    if rule.activation:
-        if _are_chances(factors).all() and factors.min() < factors.max():
+    factors = np.hstack([head.parts[part] for part in ("scores", "objectness") if part in head.parts])
+    if settings.activation:
+        if -np.float32(ROUNDING) <= factors.min() < factors.max() <= ONE + head.stray:
             raise Refused(Code.NOT_LOGITS, 0)
-        factors = softmax(factors) if ACTIVATIONS[rule.activation] == "softmax" else sigmoid(factors)
-    scores, objectness, invalid = factors[:, : len(thresholds)], factors[:, len(thresholds) :], ~_are_chances(factors)
+        factors = softmax(factors) if ACTIVATIONS[settings.activation] == "softmax" else sigmoid(factors)
+    scores, objectness, invalid = (
+        factors[:, : len(thresholds)],
+        factors[:, len(thresholds) :],
+        ~_are_chances(head, factors),
+    )
     checked = np.ones(factors.shape, bool)
-    if "objectness" in head and plan.coder.objectness == "root":
+    if "objectness" in head.parts and head.plan.coder.objectness == "root":
         checked[:, -1] = (scores > SLACK * thresholds * thresholds).any(axis=1)
         scores = np.sqrt(np.maximum(scores * objectness, 0))
-    elif "objectness" in head:
-        alone = plan.coder.objectness == "product_or_alone" and len(thresholds) == 1
+    elif "objectness" in head.parts:
+        alone = head.plan.coder.objectness == "product_or_alone" and len(thresholds) == 1
         checked[:, :-1] = (objectness > SLACK * thresholds.min()) & (not alone)
         scores = objectness if alone else scores * objectness
     if (invalid & checked).any():
-        raise Refused(Code.BAD_SCORE, int(priors[invalid.any(axis=1).argmax()]))
+        raise Refused(Code.BAD_SCORE, int(head.priors[invalid.any(axis=1).argmax()]))
     return scores
 
 
@@ -44,23 +49,43 @@ def _among_first(groups: Longs, most: int) -> Longs:
     return np.sort(order[ranks < most]).astype(np.int64)
 
 
-def candidates(
-    plan: Planned, head: dict[str, Floats], priors: Longs, rule: DetectRule, given_thresholds: Floats | None
-) -> tuple[Longs, Longs, Floats]:
+def _thresholds(settings: DetectSettings, labels: Longs) -> Floats:
+    if not settings.threshold_count:
+        return np.full(len(labels), settings.score_threshold, np.float32)
+    listed = np.array([*settings.score_thresholds[: settings.threshold_count], NEVER], np.float32)
+    return listed[np.minimum(labels, len(listed) - 1)]
+
+
+def _finished(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Floats]:
+    """A row of padding has a score of 0, and its label is not looked at."""
+    scores, labels = head.parts["scores"][:, 0], head.parts["labels"][:, 0]
+    scores = sigmoid(scores) if settings.activation else scores
+    is_label = (labels >= 0) & (labels < (head.export.classes or MOST_LABELS)) & (labels == np.floor(labels))
+    for row in np.flatnonzero(~_are_chances(head, scores) | ((scores > 0) & ~is_label))[:1]:
+        raise Refused(Code.BAD_LABEL if _are_chances(head, scores)[row] else Code.BAD_SCORE, int(row))
+    whole = np.where(is_label, labels, 0).astype(np.int64)
+    rows = np.flatnonzero(scores > _thresholds(settings, whole))
+    rows = rows[np.argsort(-scores[rows], kind="stable")].astype(np.int64)
+    return rows, whole[rows], scores[rows]
+
+
+def candidates(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Floats]:
     """Their rows, labels and scores, best first."""
-    thresholds = np.empty(head["scores"].shape[1], np.float32)
-    thresholds[:] = rule.score_threshold if given_thresholds is None else given_thresholds
-    thresholds = np.maximum(thresholds, LEAST_ACTIVATED * bool(rule.activation))
+    if "labels" in head.parts:
+        return _finished(head, settings)
+    plan, priors = head.plan, head.priors
+    thresholds = _thresholds(settings, np.arange(head.parts["scores"].shape[1]))
+    thresholds = np.maximum(thresholds, LEAST_ACTIVATED * bool(settings.activation))
     if plan.background >= 0:
         thresholds[plan.background] = NEVER
-    scores = _scores(plan, head, priors, rule, thresholds)
+    scores = _scores(head, settings, thresholds)
     rows, labels = np.nonzero(scores > thresholds)
-    values, by_class = scores[rows, labels], SUPPRESSIONS[rule.nms] not in ("across_classes", "weighted")
+    values, by_class = scores[rows, labels], SUPPRESSIONS[settings.nms] not in ("across_classes", "weighted")
     order = np.lexsort((rows, labels, -values) if by_class else (labels, rows, -values))
-    if rule.best_class or not by_class:
+    if settings.best_class or not by_class:
         order = order[_among_first(rows[order], 1)]
-    if rule.top_k_per_layer:
-        order = order[_among_first(plan.levels(priors[rows[order]]), rule.top_k_per_layer)]
-    if rule.top_k:
-        order = order[_among_first(labels[order], rule.top_k)]
+    if settings.top_k_per_layer:
+        order = order[_among_first(plan.levels(priors[rows[order]]), settings.top_k_per_layer)]
+    if settings.top_k:
+        order = order[_among_first(labels[order], settings.top_k)]
     return rows[order].astype(np.int64), labels[order].astype(np.int64), values[order]

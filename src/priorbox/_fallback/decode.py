@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from .._layout import Layout
-from .._table import LARGEST, Floats, Longs, Stored
+from .._table import LARGEST, Floats, Longs
+from .head import Head
 from .plan import Planned
-from .reading import Reading
 
 HALF, ONE, LEAST_EXPONENT = np.float32(0.5), np.float32(1), np.float32(-87)
 
@@ -27,17 +26,18 @@ def _bounded(values: Floats) -> Floats:
     return values.clip(np.float32(-LARGEST), np.float32(LARGEST))
 
 
-def four_offsets(plan: Planned, layout: Layout, rows: Floats) -> Floats:
+def four_offsets(head: Head, rows: Floats) -> Floats:
     """With bins, each side's is the mean of its distribution."""
-    if not plan.coder.bins or layout.decoded:
+    plan = head.plan
+    if not plan.coder.bins or head.decoded:
         return rows
     chances = softmax(rows.reshape(len(rows), 4, plan.coder.bins))
     means: Floats = (chances * np.arange(plan.coder.bins, dtype=np.float32)).sum(axis=-1)
     return means
 
 
-def _decoded_scale(plan: Planned, layout: Layout) -> Floats:
-    return ((plan.side if layout.in_fractions else 1) / plan.unit).astype(np.float32)
+def _decoded_scale(head: Head) -> Floats:
+    return ((head.plan.side if head.export.normalized else 1) / head.plan.unit).astype(np.float32)
 
 
 def _as_corners(given: Floats, format: str) -> Floats:
@@ -47,13 +47,14 @@ def _as_corners(given: Floats, format: str) -> Floats:
     return np.hstack([first, first + second if format == "xywh" else second])
 
 
-def boxes_from(plan: Planned, layout: Layout, priors: Longs, offsets: Floats) -> Floats:
+def boxes_from(head: Head, priors: Longs, offsets: Floats) -> Floats:
     """Corners, from the four offsets of each of these priors."""
-    if layout.decoded:
-        return _as_corners(offsets, layout.decoded) * np.tile(_decoded_scale(plan, layout), 2)
+    if head.decoded:
+        return _as_corners(offsets, head.decoded) * np.tile(_decoded_scale(head), 2)
+    plan = head.plan
     coder, (centres, sizes), levels = plan.coder, np.hsplit(plan.centres()[priors], 2), plan.levels(priors)
     shift, growth = offsets[:, :2][:, plan.axes], offsets[:, 2:][:, plan.axes]
-    squash = (lambda values: values) if layout.offsets_activated else sigmoid
+    squash = (lambda values: values) if head.export.offsets_activated else sigmoid
     if coder.form == "sides":
         shift, growth = (growth - shift) * HALF, shift + growth
     if coder.gain:
@@ -73,10 +74,11 @@ def point_columns(plan: Planned, rows: Floats) -> Floats:
     return rows.reshape(len(rows), rows.shape[1] // columns, columns)
 
 
-def points_from(plan: Planned, layout: Layout, priors: Longs, offsets: Floats) -> Floats:
+def points_from(head: Head, priors: Longs, offsets: Floats) -> Floats:
     """(rows, K, 2) points, from offsets of that shape."""
-    if layout.decoded:
-        return _bounded(offsets) * _decoded_scale(plan, layout)
+    if head.decoded:
+        return _bounded(offsets) * _decoded_scale(head)
+    plan = head.plan
     origins, sizes = np.hsplit(plan.centres()[priors], 2)
     if plan.coder.keypoint_origin == "corner":
         origins = origins - plan.steps[plan.levels(priors)] * HALF
@@ -85,13 +87,8 @@ def points_from(plan: Planned, layout: Layout, priors: Longs, offsets: Floats) -
     return points
 
 
-def decode(plan: Planned, reading: Reading, arrays: list[Stored], boxes: Floats, keypoints: Floats | None) -> None:
-    parts, layout, priors = reading.rows(arrays), reading.layout, np.arange(plan.count, dtype=np.int64)
-    boxes = boxes.reshape(layout.images, plan.count, 4)
-    if keypoints is not None:
-        keypoints = keypoints.reshape(layout.images, plan.count, *keypoints.shape[-2:])
-    with np.errstate(all="ignore"):
-        for i in range(layout.images):
-            boxes[i] = boxes_from(plan, layout, priors, four_offsets(plan, layout, parts["offsets"][i]))
-            if keypoints is not None and "keypoints" in parts:
-                keypoints[i] = points_from(plan, layout, priors, point_columns(plan, parts["keypoints"][i])[..., :2])
+def decode_image(head: Head) -> tuple[Floats, Floats | None]:
+    boxes = boxes_from(head, head.priors, four_offsets(head, head.parts["offsets"]))
+    if "keypoints" not in head.parts:
+        return boxes, None
+    return boxes, points_from(head, head.priors, point_columns(head.plan, head.parts["keypoints"])[..., :2])

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import FLOAT32, output
 from .._table import Doubles, Floats, Format
 
 
@@ -42,16 +43,15 @@ class Generator:
             [_axis(layer, priors.image_size, k, format, normalized) for k in (0, 1)] for layer in priors.layers
         ]
 
-    def generate(self, out: Floats) -> None:
+    def generate(self, out: Any) -> Floats:
+        shape = self.slices[-1].stop, 4
+        boxes = np.empty(shape, FLOAT32) if out is None else output("out", out, shape, FLOAT32)
         for part, order, (y, x) in zip(self.slices, self.orders, self.axes, strict=True):
             if order == "cell":
-                cells = out[part].reshape(len(y), len(x), -1, 4)
+                cells = boxes[part].reshape(len(y), len(x), -1, 4)
             else:
-                cells = np.moveaxis(out[part].reshape(-1, len(y), len(x), 4), 0, 2)
+                cells = np.moveaxis(boxes[part].reshape(-1, len(y), len(x), 4), 0, 2)
             for k in range(2):
                 cells[..., 2 * k + self.x_lane] = x[..., k]
                 cells[..., 2 * k + 1 - self.x_lane] = y[:, None, :, k]
-
-    def generate_if_ready(self, out: object) -> bool:
-        """The compiled kernels take an array that is just right without Python's checks. This has no such path."""
-        return False
+        return boxes

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .._table import FORCES, Flags, Floats, Ints, MatchRule
+from .._structs import MatchSettings
+from .._table import FORCES, Flags, Floats, Ints
 from .overlap import LEAST_OVERLAP, areas, iou
 from .plan import Planned
 
@@ -33,11 +34,11 @@ def _pair_greedily(priors: Floats, boxes: Floats, least: np.float32) -> dict[int
     return pairs
 
 
-def match_by_iou(priors: Floats, boxes: Floats, rule: MatchRule) -> Ints:
+def match_by_iou(priors: Floats, boxes: Floats, settings: MatchSettings) -> Ints:
     matches = np.full(len(priors), BACKGROUND, np.int32)
     if not (len(boxes) and len(priors)):
         return matches
-    least, force = max(np.float32(rule.force_threshold), LEAST_OVERLAP), FORCES[rule.force]
+    least, force = max(np.float32(settings.force_threshold), LEAST_OVERLAP), FORCES[settings.force]
     prior_areas = areas(priors)
     best_iou, best_box = np.zeros(len(priors), np.float32), np.zeros(len(priors), np.int32)
     tied = np.zeros(len(priors), bool)
@@ -56,8 +57,9 @@ def match_by_iou(priors: Floats, boxes: Floats, rule: MatchRule) -> Ints:
             forced.update(dict.fromkeys(np.flatnonzero(row == row.max()).tolist(), k))
         elif force == "ties":
             tied |= row == row.max()
-    matches[best_iou >= np.float32(rule.negative_threshold)] = IGNORED
-    np.copyto(matches, best_box, where=tied | (best_iou >= np.float32(rule.threshold)))
+    if settings.negative_threshold >= 0:
+        matches[best_iou >= np.float32(settings.negative_threshold)] = IGNORED
+    np.copyto(matches, best_box, where=tied | (best_iou >= np.float32(settings.threshold)))
     matches[list(forced)] = list(forced.values())
     return matches
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._layout import Layout
 from .._table import Code, Floats, Longs, Refused
 from .._units import looks_like_fractions, looks_like_pixels
 from .decode import point_columns
+from .head import Head
 from .plan import Planned
 
 ROWS_SAMPLED = 8
@@ -18,14 +18,15 @@ def _hold_their_priors(plan: Planned, offsets: Floats, priors: Longs) -> bool:
     return len(priors) >= ROWS_SAMPLED and bool(((offsets[rows, :2] < centres) & (centres < offsets[rows, 2:4])).all())
 
 
-def check_kind(plan: Planned, layout: Layout, head: dict[str, Floats], priors: Longs, row: int) -> None:
-    given, prior = head["offsets"][row], int(priors[row])
+def check_kind(head: Head, row: int) -> None:
+    plan, priors = head.plan, head.priors
+    given, prior = head.parts["offsets"][row], int(priors[row])
     reach = float(abs(np.nan_to_num(given, nan=np.inf)).max())
-    if not layout.decoded:
+    if not head.decoded:
         too_large = plan.coder.exponential and (given[2:4] * plan.variances[2:]).min() > plan.max_exponent
-        if too_large or _hold_their_priors(plan, head["offsets"], priors):
+        if too_large or _hold_their_priors(plan, head.parts["offsets"], priors):
             raise Refused(Code.BOXES_DECODED, prior)
-    elif layout.in_fractions:
+    elif head.export.normalized:
         if looks_like_pixels(reach):
             raise Refused(Code.BOXES_IN_PIXELS, prior)
     else:
@@ -33,7 +34,7 @@ def check_kind(plan: Planned, layout: Layout, head: dict[str, Floats], priors: L
         from_afar = (plan.centres()[prior, :2] > 2 * plan.steps[plan.levels(priors[row])]).any()
         if looks_like_fractions(reach, np.inf) or (from_afar and reach > 0 and not looks_like_pixels(reach)):
             raise Refused(Code.BOXES_NOT_DECODED, prior)
-        if "keypoints" in head:
-            points = point_columns(plan, head["keypoints"])[row, :, :2]
+        if "keypoints" in head.parts:
+            points = point_columns(plan, head.parts["keypoints"])[row, :, :2]
             if looks_like_fractions(float(abs(points).max()), np.inf):
                 raise Refused(Code.NOT_KEYPOINTS, prior)

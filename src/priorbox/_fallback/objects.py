@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._table import LARGEST, Code, Doubles, Flags, Floats, Longs, MatchRule, Refused, Truth
+from .._structs import MatchSettings
+from .._table import LARGEST, Code, Doubles, Flags, Floats, Frames, Longs, Refused, Truth
 from .._units import looks_like_fractions, looks_like_pixels
 from .overlap import areas
 from .plan import Planned
@@ -35,9 +36,10 @@ def _check_regions(regions: Floats, start: int, guess_pixels: bool, pixel_side: 
         raise Refused(Code.BAD_REGION, start)
 
 
-def read_image(plan: Planned, truth: Truth, i: int, rule: MatchRule) -> Image:
+def read_image(plan: Planned, truth: Truth, i: int, settings: MatchSettings) -> Image:
     start, stop = (0, len(truth.boxes)) if truth.starts is None else truth.starts[i : i + 2].tolist()
-    frame = np.array([0.0] * 8 + [-1]) if truth.frames is None else truth.frames[i]
+    frames = truth.frames or Frames(None, None, None)
+    frame = np.array([0.0] * 8 + [-1]) if frames.rows is None else frames.rows[i]
     scale, shift = plan.to_photo(frame[:6])
 
     def in_input(values: Floats) -> Floats:
@@ -55,13 +57,13 @@ def read_image(plan: Planned, truth: Truth, i: int, rule: MatchRule) -> Image:
     )
 
     fractions = plan.normalized and not frame[0]
-    guess_pixels = fractions and not rule.unit_stated
-    pixel_side = 0 if fractions or rule.unit_stated else frame[:2].max() or plan.side.max()
+    guess_pixels = fractions and not settings.unit_stated
+    pixel_side = 0 if fractions or settings.unit_stated else frame[:2].max() or plan.side.max()
     sound, reach = (faults == 0) | (faults == Code.BOX_OUTSIDE), _reach(given)
     for k, sides in enumerate(boxes[:, 2:] - boxes[:, :2]):
         if sound[k] and guess_pixels and looks_like_pixels(max(reach[k], point_reach[k]), sides.max()):
             raise Refused(Code.BOXES_IN_PIXELS, start + k)
-        if faults[k] and not rule.skip_invalid:
+        if faults[k] and not settings.skip_invalid:
             raise Refused(int(faults[k]), start + k)
         if not faults[k] and labels is not None and (labels[k] < 0 or labels[k] == plan.background):
             raise Refused(Code.BAD_LABEL, start + k)
@@ -69,9 +71,9 @@ def read_image(plan: Planned, truth: Truth, i: int, rule: MatchRule) -> Image:
         raise Refused(Code.BOXES_IN_FRACTIONS, start + int(sound.argmax()))
 
     regions = np.empty((0, 4), np.float32)
-    if truth.regions is not None and truth.region_starts is not None:
-        regions = truth.regions[slice(*truth.region_starts[i : i + 2])]
-        _check_regions(regions, int(truth.region_starts[i]), guess_pixels, pixel_side)
+    if frames.regions is not None and frames.region_starts is not None:
+        regions = frames.regions[slice(*frames.region_starts[i : i + 2])]
+        _check_regions(regions, int(frames.region_starts[i]), guess_pixels, pixel_side)
     points = columns[..., :2]
     if points.shape[1] > 1:  # WIDER FACE gives a face without landmarks -1 for all of them, which loaders then scale.
         labelled &= ~((points == points[:, :1]) & (points < 0)).all(axis=(1, 2))[:, None]

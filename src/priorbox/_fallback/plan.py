@@ -17,6 +17,7 @@ class Planned:
         self._centres, self._corners = Generator(priors, "cxcywh", normalized), Generator(priors, "xyxy", normalized)
         self.count, self.slices, self.coder, self.normalized = len(priors), priors.slices, priors.coder, normalized
         self.grids, self.orders = priors.feature_maps, [layer.order for layer in layers]
+        self.per_cell: list[int] = priors.per_cell
         self.side = np.array(size[::-1], np.float64)
         self.unit = self.side if normalized else np.ones(2)  # In pixels.
         self.pixel_steps = np.array([layer.pixel_step(size)[::-1] for layer in layers], np.float64)
@@ -27,16 +28,11 @@ class Planned:
         filling = max((self.side / layer.pixel_shapes(size)).max() for layer in layers) / float(SLACK)
         self.max_exponent = np.float32(np.log(np.clip(filling, USUAL_GROWTH, MOST_GROWTH)))
 
-    def _boxes(self, generator: Generator) -> Floats:
-        boxes = np.empty((self.count, 4), np.float32)
-        generator.generate(boxes)
-        return boxes
-
     def centres(self) -> Floats:
-        return self._boxes(self._centres)
+        return self._centres.generate(None)
 
     def corners(self) -> Floats:
-        return np.asfortranarray(self._boxes(self._corners))  # IoU reads it by columns.
+        return np.asfortranarray(self._corners.generate(None))  # IoU reads it by columns.
 
     def levels(self, priors: Longs) -> Longs:
         return np.searchsorted([part.stop for part in self.slices], priors, "right").astype(np.int64)

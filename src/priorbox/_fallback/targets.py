@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._table import RULES, Doubles, Flags, Floats, Ints, Longs, MatchRule, SparseArrays, Truth
+from .._structs import MatchSettings
+from .._table import RULES, Doubles, Flags, Floats, Ints, Longs, SparseArrays, Truth
 from .mask import priors_in_regions, valid_priors
 from .match import IGNORED, match_by_atss, match_by_iou
 from .objects import Image, read_image
@@ -14,15 +15,15 @@ from .plan import Planned
 IGNORED_LABEL = -100
 
 
-def _match(plan: Planned, image: Image, rule: MatchRule) -> Ints:
+def _match(plan: Planned, image: Image, settings: MatchSettings) -> Ints:
     priors, boxes = plan.corners(), image.boxes[image.usable]
     valid = valid_priors(plan, priors, image.valid_size, image.border)
-    in_region = priors_in_regions(priors, image.regions, rule.ignore_threshold)
+    in_region = priors_in_regions(priors, image.regions, settings.ignore_threshold)
     matches, usable = np.full(len(priors), IGNORED, np.int32), valid & ~in_region
-    if RULES[rule.rule] == "atss":
-        matches[usable] = match_by_atss(plan, boxes, rule.top_k, valid, in_region)[usable]
+    if RULES[settings.rule] == "atss":
+        matches[usable] = match_by_atss(plan, boxes, settings.top_k, valid, in_region)[usable]
     else:
-        matches[usable] = match_by_iou(np.asfortranarray(priors[usable]), boxes, rule)
+        matches[usable] = match_by_iou(np.asfortranarray(priors[usable]), boxes, settings)
     matches[matches >= 0] = image.usable[matches[matches >= 0]]
     return matches
 
@@ -53,41 +54,38 @@ def _fill(out: NDArray[Any] | None, image: int, matches: Ints, positives: NDArra
         rows[matches >= 0] = positives
 
 
-def _images(plan: Planned, truth: Truth, rule: MatchRule) -> list[Image]:
-    return [read_image(plan, truth, i, rule) for i in range(1 if truth.starts is None else len(truth.starts) - 1)]
+class Matching:
+    def __init__(self, plan: Planned, settings: MatchSettings) -> None:
+        self._plan, self._settings = plan, settings
 
+    def dense(
+        self,
+        truth: Truth,
+        matches: Ints,
+        offsets: Floats | None = None,
+        labels: Longs | None = None,
+        keypoints: Floats | None = None,
+        keypoint_mask: Flags | None = None,
+    ) -> None:
+        """Nothing is written unless all objects are good."""
+        plan, count = self._plan, 1 if truth.starts is None else len(truth.starts) - 1
+        with np.errstate(all="ignore"):
+            for i, image in enumerate([read_image(plan, truth, i, self._settings) for i in range(count)]):
+                found = matches.reshape(-1, plan.count)[i] = _match(plan, image, self._settings)
+                if offsets is None or labels is None:
+                    continue
+                own_offsets, own_labels, own_points, own_mask = _positive_rows(plan, image, found)
+                _fill(offsets, i, found, own_offsets, 0)
+                _fill(labels, i, found, own_labels, np.where(found == IGNORED, IGNORED_LABEL, plan.background))
+                _fill(keypoints, i, found, own_points, 0)
+                _fill(keypoint_mask, i, found, own_mask, False)
 
-def encode(
-    plan: Planned,
-    given: tuple[Any, ...],
-    rule: MatchRule,
-    offsets: Floats | None,
-    labels: Longs | None,
-    matches: Ints,
-    keypoints: Floats | None,
-    keypoint_mask: Flags | None,
-) -> None:
-    """Nothing is written unless all objects are good."""
-    truth = Truth(*given)
-    with np.errstate(all="ignore"):
-        for i, image in enumerate(_images(plan, truth, rule)):
-            found = matches.reshape(-1, plan.count)[i] = _match(plan, image, rule)
-            if offsets is None or labels is None:
-                continue
-            own_offsets, own_labels, own_points, own_mask = _positive_rows(plan, image, found)
-            _fill(offsets, i, found, own_offsets, 0)
-            _fill(labels, i, found, own_labels, np.where(found == IGNORED, IGNORED_LABEL, plan.background))
-            _fill(keypoints, i, found, own_points, 0)
-            _fill(keypoint_mask, i, found, own_mask, False)
-
-
-def encode_sparse(plan: Planned, given: tuple[Any, ...], rule: MatchRule) -> SparseArrays:
-    truth = Truth(*given)
-    rows = plan.count * (1 if truth.starts is None else len(truth.starts) - 1)
-    points = 0 if truth.keypoints is None else truth.keypoints.shape[1]
-    offsets, labels, matches = np.empty((rows, 4), np.float32), np.empty(rows, np.int64), np.empty(rows, np.int32)
-    keypoints, mask = np.empty((rows, points, 2), np.float32), np.empty((rows, points), bool)
-    encode(plan, truth, rule, offsets, labels, matches, keypoints, mask)
-    positive, ignored = (np.flatnonzero(which).astype(np.int64) for which in (matches >= 0, matches == IGNORED))
-    some_points, some_mask = (keypoints[positive], mask[positive]) if points else (None, None)
-    return positive, offsets[positive], labels[positive], matches[positive], ignored, some_points, some_mask
+    def sparse(self, truth: Truth) -> SparseArrays:
+        rows = self._plan.count * (1 if truth.starts is None else len(truth.starts) - 1)
+        points = 0 if truth.keypoints is None else truth.keypoints.shape[1]
+        offsets, labels, matches = np.empty((rows, 4), np.float32), np.empty(rows, np.int64), np.empty(rows, np.int32)
+        keypoints, mask = np.empty((rows, points, 2), np.float32), np.empty((rows, points), bool)
+        self.dense(truth, matches, offsets, labels, keypoints, mask)
+        positive, ignored = (np.flatnonzero(which).astype(np.int64) for which in (matches >= 0, matches == IGNORED))
+        some_points, some_mask = (keypoints[positive], mask[positive]) if points else (None, None)
+        return positive, offsets[positive], labels[positive], matches[positive], ignored, some_points, some_mask

@@ -1,21 +1,22 @@
 """A model's description, export and options as C data, for libpriorbox."""
 
 from collections.abc import Iterable
+from ctypes import Array, Structure, c_char, c_float
+from string import ascii_letters, digits
 from typing import Any
 
-from .. import _table as table
-from .._api import checks
-from .._api.layer import Layer
-from .._api.options import column_thresholds, detecting, matching
-from .._api.outputs import Outputs
-from .._api.postprocessor import default_exports
-from .._api.priors import PriorBox, recipe_of, require_priors
+import numpy as np
+
+from .. import _checks as checks
+from .._model.exports import exports_of, structs_for_c
+from .._model.layer import Layer
+from .._model.options import matching
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox, names_by_label, recipe_of, require_priors
 from .c_names import c_identifier
 from .files import FilePath, replacing, suffix_among
 
-_MAX_COLUMN_SETS = 16
-_CLAMPS = dict(zip(table.CLAMPS, ("NEVER", "BEFORE", "AFTER", "PHOTO"), strict=True))
-_LETTERBOXES = {False: "STRETCH", True: "CENTER", None: "UNKNOWN"}
+_PLAIN = ascii_letters + digits + " _-"
 
 
 class _Code(str):
@@ -30,10 +31,6 @@ def _literal(value: Any) -> str:
     if isinstance(value, (list, tuple)):
         return f"{{{', '.join(map(_literal, value))}}}"
     return value if isinstance(value, _Code) else repr(float(value)) if isinstance(value, float) else str(int(value))
-
-
-def _single(value: float) -> _Code:
-    return _Code(f"{float(value)!r}f")
 
 
 def _struct(kind: str, **fields: Any) -> str:
@@ -96,80 +93,41 @@ def _boxes(priors: PriorBox, name: str) -> list[str]:
     ]
 
 
-def _export(export: Outputs, others: Iterable[Outputs], name: str) -> str:
-    read = [columns for columns in export.tensors if columns]
-    sets = [(k, _named("PART_", part), count or 0) for k, columns in enumerate(read) for part, count in columns]
-    if "labels" in dict(read[0]) or len(sets) > _MAX_COLUMN_SETS or None in export.tensors[: len(read)]:
-        raise ValueError(f"the C library cannot read {export}; choose another export")
-    return _constant(
-        "priorbox_export",
-        f"{name}_export",
-        tensor_count=len(export.tensors),
-        column_set_count=len(sets),
-        column_sets=sets,
-        decoded=export.decoded is not None,
-        format=_named("", export.decoded or "cxcywh"),
-        normalized=export.normalized,
-        offsets_activated=export.offsets_activated,
-        layout=_named("LAYOUT_", export.layout),
-        order=_named("ORDER_", export.order),
-        channels_by_column=export.channels == "column",
-        background_last=export.background_last,
-        check_boxes=bool(export.decoded)
-        or any(o.decoded and o.tensors == export.tensors for o in others if not export.per_level),
-    )
+def _c_text(text: bytes) -> _Code:
+    """Whatever is no letter or digit is escaped, so that text stays text."""
+    return _Code('"' + "".join(chr(byte) if chr(byte) in _PLAIN else f"\\{byte:03o}" for byte in text) + '"')
 
 
-def _detect(priors: PriorBox, export: Outputs, name: str) -> list[str]:
-    given: dict[str, Any] = priors.detect_options | {"activation": export.activation}
-    letterbox, lines = given.pop("letterbox", False), []
-    options, thresholds = detecting(**given), list[float]()
-    if options.thresholds or options.classes is not None:
-        counts = (count for columns in export.tensors for part, count in columns or () if part == "scores")
-        columns = next(counts) or len(options.thresholds or ())
-        if not columns:
-            raise ValueError("classes needs the number of score columns in C; give it in the export, as {'scores': 91}")
-        thresholds = column_thresholds(options, columns, priors.coder.background).tolist()
-        lines.append(_array("float", f"{name}_thresholds", map(_single, thresholds)))
-    rule, nms = options.rule, table.SUPPRESSIONS[options.rule.nms]
-    settings = _constant(
-        "priorbox_detect_settings",
-        f"{name}_detect",
-        activation=_named("", export.activation or "no_activation"),
-        nms=_named("", nms or "no_nms"),
-        clip=_named("CLAMP_", _CLAMPS[table.CLAMPS[rule.clamp]]),
-        letterbox=_named("LETTERBOX_", _LETTERBOXES.get(letterbox, letterbox)),
-        best_class=rule.best_class,
-        plus_one=rule.plus_one,
-        score_threshold=_single(rule.score_threshold),
-        iou_threshold=_single(rule.iou_threshold),
-        top_k=rule.top_k,
-        top_k_per_layer=rule.top_k_per_layer,
-        max_detections=rule.max_detections,
-        threshold_count=len(thresholds),
-        score_thresholds=_Code(f"{name}_thresholds" if thresholds else "NULL"),
-    )
-    return [*lines, settings]
+def _value(value: Any, kind: Any) -> Any:
+    if kind is c_float:
+        return _Code(f"{np.float32(value)!s}f")
+    if isinstance(value, Structure):
+        return [getattr(value, field[0]) for field in value._fields_]
+    if isinstance(value, Array) and value._type_ is c_char:
+        return _c_text(value.value)
+    if isinstance(value, Array):  # Up to its last entry that is not all zeros.
+        used = max((k + 1 for k, entry in enumerate(value) if any(bytes(entry))), default=1)
+        return [_value(entry, None) for entry in value[:used]]
+    return value
 
 
-def _match(priors: PriorBox, name: str) -> str:
-    given = priors.match_options
-    border = given.pop("allowed_border", None)
-    rule = matching(**given)[0]
-    return _constant(
-        "priorbox_match_settings",
-        f"{name}_match",
-        rule=_named("RULE_", table.RULES[rule.rule]),
-        force=_named("FORCE_", table.FORCES[rule.force]),
-        threshold=_single(rule.threshold),
-        negative_threshold=_single(-1 if rule.negative_threshold == rule.threshold else rule.negative_threshold),
-        force_threshold=_single(rule.force_threshold),
-        ignore_threshold=_single(rule.ignore_threshold),
-        allowed_border=-1 if border is None else border,
-        top_k=rule.top_k,
-        skip_invalid=rule.skip_invalid,
-        unit_stated=rule.unit_stated,
-    )
+def _filled(kind: str, name: str, struct: Structure, **pointers: str) -> str:
+    fields = {field[0]: _value(getattr(struct, field[0]), field[1]) for field in struct._fields_}
+    return _constant(kind, name, **fields | {field: _Code(target) for field, target in pointers.items()})
+
+
+def _usage(priors: PriorBox, export: Outputs, name: str) -> list[str]:
+    struct, detect = structs_for_c(priors, export, {})
+    thresholds = [_value(value, c_float) for value in detect.score_thresholds[: detect.threshold_count]]
+    names = [_c_text(text.encode(errors="replace")) for text in names_by_label(priors) or ()]
+    pointer = f"{name}_thresholds" if thresholds else "NULL"
+    return [
+        _filled("priorbox_export", f"{name}_export", struct),
+        *[_array("float", f"{name}_thresholds", thresholds)] * bool(thresholds),
+        _filled("priorbox_detect_settings", f"{name}_detect", detect, score_thresholds=pointer),
+        _filled("priorbox_match_settings", f"{name}_match", matching(priors.match_options).settings),
+        *[_array("char *const", f"{name}_names", names)] * bool(names),
+    ]
 
 
 def export_header(
@@ -183,7 +141,7 @@ def export_header(
         export: a name in `priors.exports`, or your own `Outputs`. By default the first.
     """
     suffix_among(path, (".h", ".hpp"))
-    name, exports, recipe = c_identifier(name), default_exports(require_priors(priors)), recipe_of(priors)
+    name, exports, recipe = c_identifier(name), exports_of(require_priors(priors)), recipe_of(priors)
     if name.lower().startswith("priorbox_") or name in ("NULL", "size_t", "priorbox"):
         raise ValueError(f"--name must be a C identifier that libpriorbox's header does not use, got {name!r}")
     if not isinstance(export, Outputs):
@@ -202,15 +160,15 @@ def export_header(
         exported_as=_Code(f"&{name}_export"),
         detect=_Code(f"&{name}_detect"),
         match=_Code(f"&{name}_match"),
+        name_count=len(names_by_label(priors) or ()),
+        names=_Code(f"{name}_names" if priors.names else "NULL"),
     )
     parts = [
         "/* A model's priors, export and options, written by priorbox. */\n"
         f"#ifndef {name}_INCLUDED\n#define {name}_INCLUDED",
         "#include <priorbox/priorbox.h>",
         *_boxes(priors, name),
-        _export(export, exports.values(), name),
-        *_detect(priors, export, name),
-        _match(priors, name),
+        *_usage(priors, export, name),
         description,
         "#endif\n",
     ]

@@ -2,7 +2,7 @@
 
 import re
 
-from .._api import checks
+from .. import _checks as checks
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char16_t char32_t char8_t class

@@ -8,9 +8,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from .._api import checks
-from .._api.priors import FILE_VERSION, PriorBox, require_priors
+from .. import _checks as checks
 from .._builders.stored import stored_priors
+from .._model.priors import FILE_VERSION, PriorBox, require_priors
 from .._table import Floats
 from .c_names import c_identifier
 from .files import MAX_JSON_BYTES, MIB, FilePath, replacing, suffix_among

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from .._api import checks
+from .. import _checks as checks
 from .files import needs_extra
 
 with needs_extra("configs", "reading YAML"):

@@ -1,7 +1,7 @@
 # One variant of the kernels, for libpriorbox. setup.py compiles it once for each, and renames what is not static.
 
-from priorbox._kernels.library.functions cimport fill_functions
-from priorbox._kernels.library.structs cimport priorbox_functions
+from priorbox._kernels.library.arguments cimport priorbox_variant
+from priorbox._kernels.library.functions cimport fill_variant
 
 cdef extern from *:
     """
@@ -11,5 +11,5 @@ cdef extern from *:
     """
 
 
-cdef public void priorbox_fill(priorbox_functions* table) noexcept nogil:
-    fill_functions(table)
+cdef public void priorbox_fill(priorbox_variant* variant) noexcept nogil:
+    fill_variant(variant)

@@ -2,8 +2,8 @@
 
 from functools import cache
 
-from .._api import checks
-from .._api.priors import PriorBox
+from .. import _checks as checks
+from .._model.priors import PriorBox
 from . import later_heads, ssd_family
 
 PRESETS = ssd_family.PRESETS | later_heads.PRESETS

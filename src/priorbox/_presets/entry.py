@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .._api.coder import Coder
-from .._api.layer import Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .._model.coder import Coder
+from .._model.layer import Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 
 class Preset(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import frameworks as fw
-from .._api.coder import Coder
-from .._api.outputs import Outputs
 from .._builders.rules import Numbers, just_below
 from .._builders.ssd import SCORES_FIRST_EXPORTS, ssd
+from .._model.coder import Coder
+from .._model.outputs import Outputs
 from .entry import Preset
 
 

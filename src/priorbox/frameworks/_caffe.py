@@ -7,14 +7,14 @@ the layers' own, which must otherwise agree.
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .._api import checks
-from .._api.coder import Coder, four_variances
-from .._api.layer import Size
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules, syntax
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers, Shape
 from .._builders.ssd import SSD_EXPORTS
+from .._model.coder import Coder, four_variances
+from .._model.layer import Size
+from .._model.priors import PriorBox
 
 Layers = Sequence[Mapping[str, Any]]
 Options = dict[str, Any]

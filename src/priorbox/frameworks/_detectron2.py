@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._api import checks
-from .._api.coder import Coder
-from .._api.layer import Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
+from .._model.coder import Coder
+from .._model.layer import Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 _USAGE = known({"logits": Outputs(["scores", "offsets"], activation="sigmoid")}, letterbox=None)
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from .._api import checks
-from .._api.coder import Coder
-from .._api.layer import Lengths, Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Shape
+from .._model.coder import Coder
+from .._model.layer import Lengths, Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 
 def _aspect(name: str, value: Lengths) -> Shape:

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from .._api import checks
-from .._api.coder import Coder, four_variances
-from .._api.layer import Layer, Size
-from .._api.outputs import Outputs, Tensor
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules, syntax
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
 from .._builders.ssd import SCORES_FIRST_EXPORTS, SSD_EXPORTS
+from .._model.coder import Coder, four_variances
+from .._model.layer import Layer, Size
+from .._model.outputs import Outputs, Tensor
+from .._model.priors import PriorBox
 from .._table import Clip
 
 

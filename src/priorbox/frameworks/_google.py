@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from itertools import groupby
 from math import sqrt
 
-from .._api import checks
-from .._api.coder import Coder
-from .._api.layer import Layer, Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules, syntax
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers, Shape
+from .._model.coder import Coder
+from .._model.layer import Layer, Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 _CODER = Coder((0.1, 0.2), y_first=True)
 _SCALES, _RATIOS = ("min_scale", "max_scale", "scales"), ("aspect_ratios",)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from math import sqrt
 
-from .._api import checks
-from .._api.coder import Coder
-from .._api.layer import Lengths, Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
+from .._model.coder import Coder
+from .._model.layer import Lengths, Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 # The first layer's size, in percent, for each (input size, lowest percentage) that mmdetection accepts.
 _FIRST_PERCENT = {(300, 15): 7, (300, 20): 10, (512, 10): 4, (512, 15): 7}

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from .._api import checks
-from .._api.layer import Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder, known
 from .._builders.rules import Numbers
 from .._builders.ssd import ssd
+from .._model.layer import Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 _SCALES = (21, 45, 99, 153, 207, 261, 315)
 _RATIOS = ((2,), (2, 3), (2, 3), (2, 3), (2,), (2,))

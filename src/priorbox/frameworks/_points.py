@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from .._api import checks
-from .._api.coder import Coder
-from .._api.layer import Size
-from .._api.outputs import Outputs, Tensor
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers
-
-_TAL = "task-aligned assignment (TAL)"
+from .._model.coder import Assigner, Coder
+from .._model.layer import Size
+from .._model.outputs import Outputs, Tensor
+from .._model.priors import PriorBox
 
 
 def _points(
@@ -35,7 +33,7 @@ def _points(
     return PriorBox(image_size, layers, normalized=False, coder=coder, exports=exports, detect_options=options)
 
 
-def _sides(assigner: str, bins: int = 1) -> Coder:
+def _sides(assigner: Assigner, bins: int = 1) -> Coder:
     return Coder(1, form="sides", bins=None if bins == 1 else bins, background=None, assigner=assigner)
 
 
@@ -73,7 +71,7 @@ def yolov8(
     masks: int = 0,
 ) -> PriorBox:
     """Ultralytics' YOLOv8 and YOLO11. `reg_max` is the number of bins, and `masks` that of mask coefficients."""
-    coder = _sides(_TAL, checks.integer("reg_max", reg_max))
+    coder = _sides("task_aligned", checks.integer("reg_max", reg_max))
     if keypoints:
         coder = coder.replace(keypoint_gain=2, keypoint_origin="corner", visibility=visibility)
     return _ultralytics(image_size, strides, feature_maps, coder, keypoints, masks, iou_threshold=0.7, best_class=True)
@@ -90,7 +88,7 @@ def yolo26(
     masks: int = 0,
 ) -> PriorBox:
     """Ultralytics' YOLO26, with its one-to-one head, which has no bins and needs no NMS."""
-    coder = _sides(_TAL).replace(visibility=bool(keypoints) and visibility)
+    coder = _sides("task_aligned").replace(visibility=bool(keypoints) and visibility)
     priors = _ultralytics(image_size, strides, feature_maps, coder, keypoints, masks, nms=None)
     if keypoints or masks:
         return priors
@@ -108,7 +106,7 @@ def yolox(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Map
         "logits": row.replace(activation="sigmoid"),
     }
     options = {"score_threshold": 0.1, "iou_threshold": 0.45, "nms": "across_classes", "plus_one": True}
-    coder = Coder(1, objectness="product", background=None, assigner="SimOTA")
+    coder = Coder(1, objectness="product", background=None, assigner="simota")
     return _points(image_size, strides, feature_maps, coder, exports, options | {"letterbox": "top_left_exact"})
 
 
@@ -128,7 +126,7 @@ def scrfd(
         "letterbox": "top_left_by_height",
     }
     coder, count = (
-        _sides("ATSS on anchors that its export leaves out"),
+        _sides("atss"),
         checks.integer("num_anchors", num_anchors, high=checks.MAX_LIST),
     )
     return _points(image_size, strides, feature_maps, coder, exports, options, per_cell=count)
@@ -139,7 +137,7 @@ def yunet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Map
     """YuNet, with the options of OpenCV's `FaceDetectorYN`, which pads a photo to a multiple of 32."""
     exports = {"onnx": Outputs([{"scores": 1}, "objectness", "offsets", "keypoints"])}
     options = {"score_threshold": 0.9, "iou_threshold": 0.3, "top_k": 5000, "letterbox": "pad"}
-    coder = Coder(1, objectness="root", background=None, assigner="SimOTA")
+    coder = Coder(1, objectness="root", background=None, assigner="mmdet_simota")
     return _points(image_size, strides, feature_maps, coder, exports, options)
 
 
@@ -152,7 +150,7 @@ def nanodet(
 ) -> PriorBox:
     """The first NanoDet. There are `reg_max + 1` bins."""
     exports = {"onnx": Outputs(["scores", "offsets"]), "joined": Outputs([{"scores": None, "offsets": None}])}
-    coder = _sides("ATSS with a distribution loss", checks.integer("reg_max", reg_max) + 1)
+    coder = _sides("atss", checks.integer("reg_max", reg_max) + 1)
     return _points(image_size, strides, feature_maps, coder, exports, _NANODET, offset=0.5)
 
 
@@ -162,7 +160,7 @@ def nanodet_plus(
 ) -> PriorBox:
     """NanoDet-Plus, whose points are at the cells' corners. There are `reg_max + 1` bins."""
     row = Outputs([{"scores": None, "offsets": None}])
-    coder = _sides("dynamic soft-label assignment", checks.integer("reg_max", reg_max) + 1)
+    coder = _sides("soft_label", checks.integer("reg_max", reg_max) + 1)
     exports = {"onnx": row, "logits": row.replace(activation="sigmoid")}
     return _points(image_size, strides, feature_maps, coder, exports, _NANODET)
 
@@ -177,7 +175,7 @@ def picodet(
     """PaddleDetection's PicoDet. There are `reg_max + 1` bins."""
     exports = {"raw": Outputs(["scores", "offsets"], per_level=True), "decoded": _PADDLE_DECODED}
     options = {"score_threshold": 0.025, "iou_threshold": 0.6, "top_k": 1000, "max_detections": 100}
-    coder = _sides(f"ATSS, then {_TAL}", checks.integer("reg_max", reg_max) + 1)
+    coder = _sides("atss_task_aligned", checks.integer("reg_max", reg_max) + 1)
     return _points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
@@ -188,7 +186,7 @@ def ppyoloe(
     """PaddleDetection's PP-YOLOE and PP-YOLOE+. There are `reg_max + 1` bins."""
     exports = {"decoded": _PADDLE_DECODED, "raw": Outputs(["offsets", "scores"], per_level=True, activation="sigmoid")}
     options = {"score_threshold": 0.01, "iou_threshold": 0.7, "top_k": 1000, "max_detections": 300}
-    coder = _sides(f"ATSS, then {_TAL}", checks.integer("reg_max", reg_max) + 1)
+    coder = _sides("atss_task_aligned", checks.integer("reg_max", reg_max) + 1)
     return _points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
@@ -197,7 +195,7 @@ def rtmdet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Ma
     """mmdetection's RTMDet. Its distances are in pixels, so its priors are one pixel wide."""
     exports = {"raw": Outputs(["scores", "offsets"], activation="sigmoid")}
     options = {"score_threshold": 0.001, "iou_threshold": 0.65, "top_k_per_layer": 30000, "max_detections": 300}
-    coder = _sides("dynamic soft-label assignment")
+    coder = _sides("soft_label")
     return _points(
         image_size, strides, feature_maps, coder, exports, {**options, "clip": True, "letterbox": "top_left"}, side=1
     )

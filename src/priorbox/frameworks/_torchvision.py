@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from .._api import checks
-from .._api.coder import Coder
-from .._api.layer import Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
+from .._model.coder import Coder
+from .._model.layer import Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 _HEAD = Outputs(["scores", "offsets"], names=["cls_logits", "bbox_regression"], activation="sigmoid")
 _SSD = known(
@@ -94,5 +94,4 @@ def torchvision_fcos(
     anchors = torchvision_anchors(
         image_size, feature_maps=feature_maps, strides=strides, sizes=sides, aspect_ratios=[1]
     )
-    assigner = "FCOS's centre sampling"
-    return anchors.replace(coder=Coder(1, form="sides", objectness="root", background=None, assigner=assigner))
+    return anchors.replace(coder=Coder(1, form="sides", objectness="root", background=None, assigner="fcos"))

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from .._api import checks
-from .._api.layer import Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules, syntax
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
+from .._model.layer import Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 
 _NAMES = ["loc", "conf", "mask"]
 _USAGE = known(

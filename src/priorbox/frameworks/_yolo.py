@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from .._api import checks
-from .._api.coder import Coder
-from .._api.layer import Layer, Order, Size
-from .._api.outputs import Outputs
-from .._api.priors import PriorBox
+from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers, Shape
+from .._model.coder import Coder
+from .._model.layer import Layer, Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
+from .._table import Order
 
 Anchors = Sequence[Numbers | Sequence[Numbers]]
 
 V3_ANCHORS = ((10, 13, 16, 30, 33, 23), (30, 61, 62, 45, 59, 119), (116, 90, 156, 198, 373, 326))
 V4_ANCHORS = ((12, 16, 19, 36, 40, 28), (36, 75, 76, 55, 72, 146), (142, 110, 192, 243, 459, 401))
-SHAPE_IOU, SIDE_RATIO = "Darknet's best anchor by shape", "YOLOv5's ratio of sides"
 _ROW = {"offsets": None, "objectness": 1, "scores": None}
 # OpenCV's Region layer has multiplied the classes by the objectness already.
 _OPENCV = Outputs([{"offsets": None, "unused": 1, "scores": None}], decoded="cxcywh", normalized=True)
@@ -81,7 +81,7 @@ def darknet(
     With `new_coords`, as in Scaled-YOLOv4, sizes are squared and the network applies every sigmoid.
     """
     layers = _layers(anchors, strides, feature_maps, "cell")
-    coder = Coder(1, gain=scale_x_y, squared=new_coords, objectness="product", background=None, assigner=SHAPE_IOU)
+    coder = Coder(1, gain=scale_x_y, squared=new_coords, objectness="product", background=None, assigner="best_shape")
     raw = Outputs([_ROW], per_level=True, activation=None if new_coords else "sigmoid", offsets_activated=new_coords)
     options = {"activation": raw.activation, "score_threshold": 0.25, "iou_threshold": 0.45}
     exports = {"raw": raw, "opencv": _OPENCV}
@@ -113,7 +113,7 @@ def yolov5(
 ) -> PriorBox:
     """YOLOv5's `Detect`. YOLOv5-face has 5 `keypoints`, between the objectness and the classes."""
     layers, points = _layers(anchors, strides, feature_maps, "shape"), checks.integer("keypoints", keypoints, 0)
-    coder = Coder(1, objectness="product", background=None, assigner=SIDE_RATIO)
+    coder = Coder(1, objectness="product", background=None, assigner="ratio")
     return _v5_priors(image_size, layers, coder, points, score_threshold=0.25, iou_threshold=0.45, max_detections=1000)
 
 
@@ -123,5 +123,5 @@ def yolov7(
 ) -> PriorBox:
     """YOLOv7's `Detect`. Unlike YOLOv5, it scores a single class by the objectness alone."""
     layers = _layers(anchors, strides, feature_maps, "shape")
-    coder = Coder(1, objectness="product_or_alone", background=None, assigner=f"{SIDE_RATIO}, then SimOTA")
+    coder = Coder(1, objectness="product_or_alone", background=None, assigner="ratio_simota")
     return _v5_priors(image_size, layers, coder, 0, score_threshold=0.25, iou_threshold=0.45, max_detections=300)

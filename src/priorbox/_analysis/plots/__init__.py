@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from ..._api import arrays
-from ..._api.priors import PriorBox, require_priors
+from ... import _arrays as arrays
 from ..._io.files import FilePath, needs_extra, replacing, suffix_among
 from ..._io.photos import read_photo
+from ..._model.priors import PriorBox, require_priors
 from ..coverage import Coverage
 
 if TYPE_CHECKING:

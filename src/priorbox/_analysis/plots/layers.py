@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from ..._api.layer import Layer
-from ..._api.priors import PriorBox
+from ..._model.layer import Layer
+from ..._model.priors import PriorBox
 from . import canvas
 
 _MOST_LAYERS, _MOST_SHAPES, _MOST_LINES = 24, 24, 400

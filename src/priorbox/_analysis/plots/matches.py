@@ -8,9 +8,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike, NDArray
 
-from ..._api import arrays
-from ..._api.priors import PriorBox, extent_of
-from ..._api.training import match
+from ... import _arrays as arrays
+from ..._model.priors import PriorBox, extent_of
+from ..._train.training import match
 from ..scoring import best_ious
 from . import canvas
 

@@ -5,7 +5,7 @@ from matplotlib.colors import TwoSlopeNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import StrMethodFormatter
 
-from ..._api.priors import PriorBox
+from ..._model.priors import PriorBox
 from ..coverage import Coverage
 
 _MOST_OBJECTS = 30_000  # More would only hide each other.

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..._api import checks
-from ..._api.layer import Size
+from ... import _checks as checks
+from ..._model.layer import Size
 from ..files import FilePath
 from . import json_files, xml_files, yolo
 from .data import Annotations

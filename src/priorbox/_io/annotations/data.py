@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._api import arrays, checks
+from ... import _arrays as arrays
+from ... import _checks as checks
 from ..._table import LARGEST, MAX_PRIORS, Doubles, Longs
 from ..._units import looks_like_fractions
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from math import cos, hypot, nan, radians, sin
 from typing import Any
 
-from ..._api import checks
+from ... import _checks as checks
 from ..._table import MAX_PRIORS
 
 Box = tuple[float, float, float, float]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ..._api import checks
+from ... import _checks as checks
 from ..files import MAX_CONFIG_BYTES, read_text
 
 _YAML = (".yaml", ".yml")

@@ -4,7 +4,7 @@ import json
 import os
 from typing import Any
 
-from ..._api import checks
+from ... import _checks as checks
 from ..files import MIB, read_text
 from . import label_studio
 from .fields import Box, around, coordinate, coordinates, turned

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._api import checks
+from ... import _checks as checks
 from .data import Annotations, from_rows
 from .fields import side
 from .sizes import PhotoSizes

@@ -5,7 +5,7 @@ Corners are taken as written, and difficult objects count.
 
 from xml.etree.ElementTree import Element
 
-from ..._api import checks
+from ... import _checks as checks
 from ..files import MIB, read_xml
 from .fields import Box, around, around_ellipse, coordinate, coordinates, turned
 from .records import Records

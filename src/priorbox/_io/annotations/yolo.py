@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..._api import checks
+from ... import _checks as checks
 from ..._units import looks_like_pixels
 from ..files import MAX_CONFIG_BYTES, read_text
 from .fields import around, coordinates

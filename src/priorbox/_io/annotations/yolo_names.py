@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._api import checks
+from ... import _checks as checks
 from ..files import MAX_CONFIG_BYTES, read_text
 from .folders import is_yaml, read_yaml
 

@@ -6,10 +6,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..._api import checks
-from ..._api.layer import Size
-from ..._api.priors import PriorBox
+from ... import _checks as checks
 from ..._builders.rules import Maps
+from ..._model.layer import Size
+from ..._model.priors import PriorBox
 from ..files import FilePath
 from .mapping import from_mapping
 
@@ -65,3 +65,6 @@ def load(
             raise ValueError(_NOT_READ.get(suffix, f"a config's name must end in one of {', '.join(READERS)}"))
         priors: PriorBox = import_module(f".{READERS[suffix]}", __name__).read(path, size, feature_maps)
         return priors
+
+
+load.__module__ = "priorbox"  # Pickles of priors name it.

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.priors import PriorBox, derived, recipe_of
 from ..._builders.rules import Maps
+from ..._model.priors import PriorBox, derived, recipe_of
 from .caffe_heads import HEADS, with_heads
 from .caffe_shapes import Blob, Side, output_sizes
 from .textproto import Message, parse

@@ -1,7 +1,7 @@
 """The layers of a Caffe network that use the priors: DetectionOutput and MultiBoxLoss."""
 
-from ..._api import checks
-from ..._api.priors import PriorBox
+from ... import _checks as checks
+from ..._model.priors import PriorBox
 from .detection_output import with_coder, with_detection_output
 from .settings import require_width, sort_out
 from .textproto import Message

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..._api import checks
+from ... import _checks as checks
 from ..._table import MAX_PRIORS
 from .textproto import Message
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps
+from ..._model.priors import PriorBox
 from ..files import MAX_CONFIG_BYTES, read_text
 from .settings import require_width, sort_out
 

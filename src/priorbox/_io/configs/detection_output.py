@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..._api import checks
-from ..._api.priors import PriorBox
+from ... import _checks as checks
+from ..._model.priors import PriorBox
 from .settings import cap_or_none, sort_out
 
 _HONOURED = (

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps
+from ..._model.priors import PriorBox
 from .settings import sort_out
 
 UNRESOLVED = (

@@ -8,9 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from ..._api import checks
-from ..._api.priors import PriorBox
+from ... import _checks as checks
 from ..._builders.rules import Maps
+from ..._model.priors import PriorBox
 from ..files import MAX_CONFIG_BYTES, MAX_JSON_BYTES, read_text, require_shallow
 from .saved import from_builder, from_saved, from_ssd_pytorch
 
@@ -68,7 +68,7 @@ def from_mapping(config: Mapping[str, Any], image_size: tuple[int, int] | None, 
     if reader:
         priors: PriorBox = import_module(f".{reader}", __package__).from_mapping(config, image_size, feature_maps)
         return priors
-    for advice in filter(None, map(_NOT_READ.get, config)):
+    for advice in () if {"version", "image_size"} <= config.keys() else filter(None, map(_NOT_READ.get, config)):
         raise ValueError(advice)
     if "version" in config:
         priors = from_saved(dict(config))

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps, just_below
+from ..._model.priors import PriorBox
 from .mediapipe_decoding import with_decoding
 from .settings import cap_or_none, sort_out
 from .textproto import Message, parse

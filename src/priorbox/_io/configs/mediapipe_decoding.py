@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..._api import checks
-from ..._api.coder import Coder
-from ..._api.outputs import Outputs
-from ..._api.priors import PriorBox
+from ... import _checks as checks
 from ..._builders.rules import just_below
+from ..._model.coder import Coder
+from ..._model.outputs import Outputs
+from ..._model.priors import PriorBox
 from .settings import sort_out
 
 _SCALES = ("x_scale", "y_scale", "w_scale", "h_scale")

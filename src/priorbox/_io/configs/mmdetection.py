@@ -5,11 +5,11 @@ from inspect import signature
 from math import ceil
 from typing import Any
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.outputs import Outputs
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps
+from ..._model.outputs import Outputs
+from ..._model.priors import PriorBox
 from .settings import cap_or_none, sort_out
 
 _HEADS = (
@@ -114,7 +114,7 @@ def _with_train_cfg(priors: PriorBox, given: dict[str, Any]) -> PriorBox:
         options |= {"force": force if assigner.get("match_low_quality", True) else None}
         options |= {"force_threshold": assigner.get("min_pos_iou", 0)}
     else:
-        return priors.replace(coder=priors.coder.replace(assigner=f"this config's {kind}"))
+        return priors.replace(coder=priors.coder.replace(assigner="other"))
     if assigner.get("ignore_iof_thr", -1) > 0:
         options["ignore_threshold"] = assigner["ignore_iof_thr"]
     if given.get("allowed_border", -1) >= 0:

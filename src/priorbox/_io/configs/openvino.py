@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps
+from ..._model.priors import PriorBox
 from ..files import MAX_CONFIG_BYTES, read_xml, require_shallow
 from .detection_output import with_detection_output
 

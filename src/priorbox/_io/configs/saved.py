@@ -5,14 +5,16 @@ from importlib import import_module
 from inspect import signature
 from typing import Any, TypeVar
 
-from ..._api import checks
-from ..._api.coder import Coder
-from ..._api.layer import Layer
-from ..._api.outputs import Outputs
-from ..._api.priors import FILE_VERSION, PriorBox, built_by, derived, rebuilt, recipe_of
+from ... import _checks as checks
 from ..._builders.registry import BUILDERS
 from ..._builders.ssd import ssd
 from ..._builders.stored import stored_priors
+from ..._model import migrations
+from ..._model.coder import Coder
+from ..._model.layer import Layer
+from ..._model.outputs import Outputs
+from ..._model.priors import FILE_VERSION, PriorBox, built_by, derived, rebuilt, recipe_of
+from ..._model.usage import Usage
 
 T = TypeVar("T")
 
@@ -58,13 +60,14 @@ def _with_recipe(priors: PriorBox, saved: Any) -> PriorBox:
 
 
 def from_saved(config: dict[str, Any]) -> PriorBox:
-    """Version 2 added fields to the coder, and the options and exports. Without those, priors get their builder's."""
+    """Version 2 added the options and exports, and 3 the classes. Without those, priors get their builder's."""
     version = config.pop("version")
     if version not in range(1, FILE_VERSION + 1):
         raise ValueError(f"version is {checks.shown(version)}, but this priorbox reads versions 1 to {FILE_VERSION}")
     if "coder" in config:
-        config["coder"] = _call("coder", Coder, config["coder"])
-    usage = {key: config.pop(key) for key in ("detect_options", "match_options", "exports") if key in config}
+        coder = checks.mapping("coder", config["coder"])
+        config["coder"] = _call("coder", Coder, migrations.coder_fields(coder) if version < 3 else coder)
+    usage = {key: config.pop(key) for key in Usage._fields if key in config}
     if "exports" in usage:
         exports = checks.mapping("exports", usage["exports"]).items()
         usage["exports"] = {name: _call(f"exports[{name!r}]", Outputs, export) for name, export in exports}

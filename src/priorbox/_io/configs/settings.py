@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._api import checks
+from ... import _checks as checks
 
 
 def sort_out(where: object, given: Mapping[str, Any], passed: Collection[str], only: Mapping[str, Any] = {}) -> None:

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.coder import Coder
-from ..._api.outputs import Outputs, Tensor
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps, level_strides
+from ..._model.coder import Coder
+from ..._model.outputs import Outputs, Tensor
+from ..._model.priors import PriorBox
 from .settings import sort_out
 from .textproto import Message, parse
 
@@ -144,7 +144,7 @@ def _with_matcher(priors: PriorBox, model: Message) -> PriorBox:
     others = {*matcher.fields, *similarity.fields} - {"argmax_matcher", "iou_similarity"}
     others |= {name for name, usual in _USUAL_MATCHING.items() if argmax.one(name, usual) != usual}
     if others:  # Detecting is still right, so only matching is refused.
-        return priors.replace(coder=priors.coder.replace(assigner=f"a matcher with {' and '.join(sorted(others))}"))
+        return priors.replace(coder=priors.coder.replace(assigner="other"))
     options = {
         "threshold": argmax.one("matched_threshold", 0.5),
         "negative_threshold": argmax.one("unmatched_threshold", 0.5),

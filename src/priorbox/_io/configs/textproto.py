@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from ..._api import checks
+from ... import _checks as checks
 from ..files import MAX_CONFIG_BYTES, MAX_DEPTH, TOO_DEEP, needs_extra, read_text
 
 with needs_extra("configs", "reading Caffe, TensorFlow and MediaPipe configs"):

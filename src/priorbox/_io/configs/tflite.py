@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._api import checks
-from ..._api.coder import Coder
-from ..._api.outputs import Outputs
-from ..._api.priors import PriorBox
+from ... import _checks as checks
 from ..._builders.rules import Maps, just_below
 from ..._builders.stored import stored_priors
+from ..._model.coder import Coder
+from ..._model.outputs import Outputs
+from ..._model.priors import PriorBox
 from ..files import MIB, needs_extra, read_bytes
 from .mediapipe_decoding import with_decoding
 from .settings import sort_out

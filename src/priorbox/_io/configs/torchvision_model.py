@@ -5,8 +5,8 @@ from math import ceil, log2
 from typing import Any
 
 from ... import frameworks
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps
+from ..._model.priors import PriorBox
 
 _KINDS = ("SSD", "RetinaNet", "FCOS")
 _ROUND_SIDE = 4096  # Every stride divides it.

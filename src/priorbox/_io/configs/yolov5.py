@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ... import _checks as checks
 from ... import frameworks
-from ..._api import checks
-from ..._api.priors import PriorBox
 from ..._builders.rules import Maps
+from ..._model.priors import PriorBox
 
 _USUAL_SIZE = 640  # The file has none, and both projects default to this.
 _STRIDE_ARGUMENT = {

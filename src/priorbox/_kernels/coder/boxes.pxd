@@ -4,9 +4,6 @@
 from libc.float cimport FLT_MAX
 from libc.math cimport log
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_CXCYWH, PRIORBOX_CYCXHW, PRIORBOX_LARGEST, PRIORBOX_XYWH, PRIORBOX_YXYX,
-)
 from priorbox._kernels.common.exp cimport LOG2_E, exponentials, vec_exp2, vec_sigmoid
 from priorbox._kernels.common.machine cimport (
     LANES, PER_VEC, Inlined, at_least, at_most, vec, vec_add, vec_all, vec_div, vec_first_pairs, vec_fours, vec_load,
@@ -15,6 +12,7 @@ from priorbox._kernels.common.machine cimport (
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.plan.grid cimport clamp
 from priorbox._kernels.plan.plan cimport Level, Plan
+from priorbox_c cimport PRIORBOX_CXCYWH, PRIORBOX_CYCXHW, PRIORBOX_LARGEST, PRIORBOX_XYWH, PRIORBOX_YXYX
 
 cdef enum:
     DECODE_STEP = 2 * PER_VEC  # Boxes whose sizes fill a vector.

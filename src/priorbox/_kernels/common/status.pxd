@@ -1,10 +1,12 @@
 # How kernels report failure.
 
-from priorbox._kernels.common.codes cimport PRIORBOX_BAD_ARGUMENT, PRIORBOX_NO_MEMORY, PRIORBOX_OK, Status
+from priorbox_c cimport PRIORBOX_BAD_ARGUMENT, PRIORBOX_NO_MEMORY, PRIORBOX_OK, priorbox_status
+
+ctypedef priorbox_status Status
 
 
 cdef inline Status status(int code, Py_ssize_t index, const char* message) noexcept nogil:
-    return Status(code, index, message)
+    return priorbox_status(code, index, message)
 
 
 cdef inline Status ok() noexcept nogil:
@@ -13,6 +15,10 @@ cdef inline Status ok() noexcept nogil:
 
 cdef inline Status no_memory() noexcept nogil:
     return status(PRIORBOX_NO_MEMORY, -1, "out of memory")
+
+
+cdef inline Status null_argument() noexcept nogil:
+    return bad_argument("an argument is NULL")
 
 
 cdef inline Status bad_argument(const char* message) noexcept nogil:

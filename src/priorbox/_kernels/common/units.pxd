@@ -3,7 +3,7 @@
 from libc.float cimport FLT_MAX
 from libc.math cimport fabs
 
-from priorbox._kernels.common.codes cimport PRIORBOX_FRACTION_REACH, PRIORBOX_FRACTION_SIDE, PRIORBOX_PIXEL_REACH
+from priorbox_c cimport PRIORBOX_FRACTION_REACH, PRIORBOX_FRACTION_SIDE, PRIORBOX_PIXEL_REACH
 
 
 cdef inline double reach_of(const float* values, Py_ssize_t count) noexcept nogil:

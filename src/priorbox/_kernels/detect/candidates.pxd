@@ -5,14 +5,14 @@ from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t, uint8_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED
 from priorbox._kernels.common.divide cimport bits_for
 from priorbox._kernels.common.machine cimport LANES, Inlined, vec, vec_all, vec_store
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.sort cimport descending, sort_front
-from priorbox._kernels.detect.head cimport DetectRule, Head, prior_of, rows_of
+from priorbox._kernels.detect.head cimport Head, prior_of, rows_of
 from priorbox._kernels.match.search cimport NEVER
 from priorbox._kernels.plan.plan cimport Plan, level_of
+from priorbox_c cimport PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, priorbox_detect_settings
 
 cdef extern from *:
     const float LEAST_ACTIVATED "1e-37f"  # vec_exp2 does not go down to 0.
@@ -23,7 +23,7 @@ cdef enum:
 cdef struct Candidates:  # It starts as zeros, and keeps its memory from one use to the next.
     const Plan* plan
     const Head* head
-    const DetectRule* rule
+    const priorbox_detect_settings* settings
     uint64_t* keys  # A score above (class, row) if `by_class`, and else above (row, class).
     Py_ssize_t count, capacity
     bint by_class, best_class
@@ -38,18 +38,24 @@ cdef struct Candidates:  # It starts as zeros, and keeps its memory from one use
     Scratch tables
 
 
+cdef inline float threshold_for(const priorbox_detect_settings* settings, size_t label) noexcept nogil:
+    if not settings.threshold_count:
+        return settings.score_threshold
+    return settings.score_thresholds[label] if label < settings.threshold_count else NEVER
+
+
 cdef inline bint clear_candidates(
-    Candidates* c, const Plan* plan, const Head* head, const DetectRule* rule, Py_ssize_t wanted
+    Candidates* c, const Plan* plan, const Head* head, const priorbox_detect_settings* settings, Py_ssize_t wanted
 ) noexcept nogil:
     """False if memory ran out."""
     cdef Py_ssize_t k, classes = head.scores.columns, groups = classes + plan.level_count
-    c.plan, c.head, c.rule, c.count, c.wanted, c.cutoff = plan, head, rule, 0, wanted, UINT64_MAX
-    c.by_class = rule.nms != PRIORBOX_ACROSS_CLASSES and rule.nms != PRIORBOX_WEIGHTED
-    c.best_class = (rule.best_class or not c.by_class) and classes > 1 + (plan.coder.background >= 0)
+    c.plan, c.head, c.settings, c.count, c.wanted, c.cutoff = plan, head, settings, 0, wanted, UINT64_MAX
+    c.by_class = settings.nms != PRIORBOX_ACROSS_CLASSES and settings.nms != PRIORBOX_WEIGHTED
+    c.best_class = (settings.best_class or not c.by_class) and classes > 1 + (plan.coder.background >= 0)
     cdef int row_bits = bits_for(rows_of(head)), label_bits = bits_for(classes)
     c.row_shift, c.label_shift = 0 if c.by_class else label_bits, row_bits if c.by_class else 0
     c.row_mask, c.label_mask = (1 << row_bits) - 1, (1 << label_bits) - 1
-    c.prune_at = 2 * wanted or (FEWEST_TO_PRUNE if rule.top_k or rule.top_k_per_layer else 0)
+    c.prune_at = 2 * wanted or (FEWEST_TO_PRUNE if settings.top_k or settings.top_k_per_layer else 0)
     c.cutoffs = <uint64_t*>borrow(&c.tables, 16 * groups + sizeof(vec) + (rows_of(head) // 8 + 1) * c.best_class)
     if c.cutoffs == NULL:
         return False
@@ -58,10 +64,10 @@ cdef inline bint clear_candidates(
     c.thresholds = <float*>(c.taken + groups)
     c.seen = <uint8_t*>(c.thresholds + classes + LANES)
     vec_store(c.thresholds + classes, vec_all(NEVER))
-    cdef float least = LEAST_ACTIVATED if rule.activation else <float>0
+    cdef float least = LEAST_ACTIVATED if settings.activation else <float>0
     for k in range(classes):
-        c.thresholds[k] = max(rule.score_thresholds[k] if rule.score_thresholds else rule.score_threshold, least)
-    if plan.coder.background >= 0:
+        c.thresholds[k] = max(threshold_for(settings, k), least)
+    if 0 <= plan.coder.background < classes:
         c.thresholds[plan.coder.background] = NEVER
     return True
 
@@ -120,23 +126,23 @@ cdef inline bint admit(Candidates* c, uint64_t key, Py_ssize_t top_k) noexcept n
         if c.seen[row // 8] >> row % 8 & 1:
             return False
         c.seen[row // 8] |= 1 << row % 8
-    if c.rule.top_k_per_layer:
+    if c.settings.top_k_per_layer:
         group = c.head.scores.columns + level_of(c.plan, prior_of(c.head, row))
-        if not within_cap(c, group, c.rule.top_k_per_layer, key):
+        if not within_cap(c, group, c.settings.top_k_per_layer, key):
             return False
     return not top_k or within_cap(c, label_of(c, key), top_k, key)
 
 
 cdef inline bint class_cutoffs_come(const Candidates* c) noexcept nogil:
     """Not if a later candidate can free a place in a class: by pushing one out of its layer, or as its row's best."""
-    return c.rule.top_k and not (c.best_class or c.rule.top_k_per_layer)
+    return c.settings.top_k and not (c.best_class or c.settings.top_k_per_layer)
 
 
 cdef inline bint prune(Candidates* c) noexcept nogil:
     """False if memory ran out."""
     if not room_for(c, c.count):
         return False
-    cdef Py_ssize_t top_k = c.rule.top_k if class_cutoffs_come(c) else 0
+    cdef Py_ssize_t top_k = c.settings.top_k if class_cutoffs_come(c) else 0
     cdef Py_ssize_t k, kept = 0, ordered = 0
     start_admitting(c)
     for k in range(c.count):

@@ -3,49 +3,27 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BAD_OFFSET, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_PHOTO, PRIORBOX_NO_NMS,
-    PRIORBOX_PER_CLASS, PRIORBOX_PER_LAYER, PRIORBOX_WEIGHTED, Status,
-)
-from priorbox._kernels.common.machine cimport (
-    PER_VEC, Inlined, at_least, groups_for, vec, vec_add, vec_first_pairs, vec_fours, vec_load, vec_min, vec_mul,
-    vec_second_pairs, vec_store, vec_sub, vec_swap_pairs,
-)
+from priorbox._kernels.common.machine cimport Inlined
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.overlap cimport Box, box_extent
 from priorbox._kernels.common.sort cimport sort_more, value_of
-from priorbox._kernels.common.status cimport no_memory, ok, status
+from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.detect.candidates cimport (
     Candidates, admit, count_in, label_of, room_for, row_of, start_admitting,
 )
-from priorbox._kernels.detect.decode cimport (
-    GATHERED, decode_gathered, decode_gathered_points, gather_offsets, gather_points, point_floats,
-)
-from priorbox._kernels.detect.head cimport NOT_DECODED, DetectRule, Head, point_count, prior_of
+from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered_points, gather_points, point_floats
+from priorbox._kernels.detect.gathered cimport Canvas, Gathered, all_finite, canvas_for, decode_batch
+from priorbox._kernels.detect.head cimport NOT_DECODED, Head, point_count, prior_of
 from priorbox._kernels.detect.mix_ups cimport check_kind
-from priorbox._kernels.nms.rtree cimport NO_BOX, Forest, Tree, clear_forest, close_forest, keep, suppressor
+from priorbox._kernels.nms.rtree cimport NO_BOX, Tree
+from priorbox._kernels.nms.suppressor cimport Suppressor, add_rival, clear_suppressor, close_suppressor, rival_of
 from priorbox._kernels.plan.grid cimport clamp
-from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo
-from priorbox._kernels.plan.plan cimport Plan, level_of, prior_at
-
-cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's four values.
-    float scale[4]
-    float shift[4]
-    float high[4]  # The image's far corner.
-    float pixel[4]  # What NMS adds, to the far corner only.
-    bint mapped, clamp_before, clamp_after
-    bint padded  # A box that clamping leaves no area lay in the padding.
-
-cdef struct Gathered:
-    uint64_t keys[GATHERED]
-    uint32_t rows[GATHERED]
-    Box offsets[GATHERED]
-    Box boxes[GATHERED]
-    Box measured[GATHERED]  # The boxes as NMS takes them,
-    Box areas[GATHERED]  # and their areas, four times each.
-    Py_ssize_t count
+from priorbox._kernels.plan.plan cimport level_of, prior_at
+from priorbox_c cimport (
+    PRIORBOX_BAD_OFFSET, PRIORBOX_FAST, PRIORBOX_OVERLAP_IOU, PRIORBOX_PER_CLASS, PRIORBOX_PER_LAYER, PRIORBOX_WEIGHTED,
+)
 
 cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to the next.
     Py_ssize_t count  # The detections' keys are the first of the candidates'.
@@ -54,38 +32,13 @@ cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to 
     Canvas canvas
     float* points  # Room for one row's.
     Scratch point_memory
-    Forest forest
+    Suppressor suppressor
 
 
 cdef inline void close_chosen(Chosen* chosen) noexcept nogil:
     free(chosen.sums)
     free(chosen.point_memory.memory)
-    close_forest(&chosen.forest)
-
-
-cdef inline Canvas canvas_for(const Plan* plan, const Photo* photo, const DetectRule* rule) noexcept nogil:
-    cdef Mapping mapping = to_photo(plan, photo)
-    cdef Canvas canvas
-    cdef int k, axis
-    canvas.mapped, canvas.padded = photo.height != 0, photo.inner_height != 0
-    canvas.clamp_before = rule.clamp == PRIORBOX_CLAMP_BEFORE
-    canvas.clamp_after = rule.clamp == PRIORBOX_CLAMP_AFTER or (rule.clamp == PRIORBOX_CLAMP_PHOTO and canvas.mapped)
-    for k in range(4):
-        axis = k & 1
-        canvas.scale[k], canvas.shift[k] = <float>mapping.scale[axis], <float>mapping.shift[axis]
-        canvas.high[k] = <float>((photo.height if axis else photo.width) or plan.side[axis] / plan.unit[axis])
-        canvas.pixel[k] = <float>(1 if canvas.mapped else 1 / plan.unit[axis]) if rule.plus_one and k > 1 else 0
-    return canvas
-
-
-cdef inline bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
-    """`count` is even. Only the highest exponent carries into the sign."""
-    cdef uint64_t pair, signs = 0
-    cdef Py_ssize_t k
-    for k in range(count // 2):
-        memcpy(&pair, values + 2 * k, 8)
-        signs |= (pair & 0x7F8000007F800000ULL) + 0x0080000000800000ULL
-    return not signs & 0x8000000080000000ULL
+    close_suppressor(&chosen.suppressor)
 
 
 cdef inline Status bad_offset(const Head* head, uint32_t row) noexcept nogil:
@@ -95,10 +48,10 @@ cdef inline Status bad_offset(const Head* head, uint32_t row) noexcept nogil:
 cdef inline Py_ssize_t admit_next(Candidates* c, Py_ssize_t done, Py_ssize_t ordered, Gathered* batch) noexcept nogil:
     """Fills the batch from the ordered keys, and returns where it stopped."""
     cdef Candidates local = c[0]  # A copy, which no store of a key can have changed.
-    cdef Py_ssize_t k, count = 0, top_k = c.rule.top_k if c.rule.top_k < c.count else 0
+    cdef Py_ssize_t k, count = 0, top_k = c.settings.top_k if <Py_ssize_t>c.settings.top_k < c.count else 0
     cdef const uint64_t* keys = c.keys + done
     cdef Py_ssize_t tried = min(ordered - done, <Py_ssize_t>GATHERED)
-    if c.best_class or c.rule.top_k_per_layer:
+    if c.best_class or c.settings.top_k_per_layer:
         for k in range(tried):
             if admit(&local, keys[k], top_k):
                 batch.keys[count], batch.rows[count] = keys[k], row_of(&local, keys[k])
@@ -112,27 +65,6 @@ cdef inline Py_ssize_t admit_next(Candidates* c, Py_ssize_t done, Py_ssize_t ord
     return done + tried
 
 
-cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* canvas, Gathered* batch) noexcept nogil:
-    cdef Py_ssize_t k, count = batch.count
-    for k in range(count if head.decoded == NOT_DECODED else 0):
-        batch.boxes[k] = prior_at(plan, &plan.centres, prior_of(head, batch.rows[k]))
-    gather_offsets(plan, head, batch.rows, count, batch.offsets)
-    decode_gathered(plan, head, batch.rows, count, batch.offsets, batch.boxes)
-
-    cdef vec some, sides
-    for k in range(groups_for(4 * count)):
-        some = vec_load(batch.boxes + k * PER_VEC)
-        if canvas.mapped or canvas.clamp_before:
-            some = vec_add(vec_mul(some, vec_fours(canvas.scale)), vec_fours(canvas.shift))
-            if canvas.clamp_before:
-                some = vec_min(vec_fours(canvas.high), at_least(0, some))
-            vec_store(batch.boxes + k * PER_VEC, some)
-        some = vec_add(some, vec_fours(canvas.pixel))
-        sides = at_least(0, vec_sub(vec_second_pairs(some, some), vec_first_pairs(some, some)))
-        vec_store(batch.measured + k * PER_VEC, some)
-        vec_store(batch.areas + k * PER_VEC, vec_mul(sides, vec_swap_pairs(sides)))
-
-
 cdef inline bint add_points(
     const Candidates* c, Chosen* chosen, uint32_t row, double weight, double* sums
 ) noexcept nogil:
@@ -142,7 +74,11 @@ cdef inline bint add_points(
     gather_points(c.plan, c.head, row, chosen.points)
     if not all_finite(chosen.points, count):
         return False
-    decode_gathered_points(c.plan, c.head, prior, prior_at(c.plan, &c.plan.centres, prior), chosen.points)
+    cdef Box origin
+    memset(&origin, 0, sizeof(Box))
+    if c.head.decoded == NOT_DECODED:
+        origin = prior_at(c.plan, &c.plan.centres, prior)
+    decode_gathered_points(c.plan, c.head, prior, origin, chosen.points)
     for k in range(count):
         sums[k] += weight * (chosen.points[k] * chosen.canvas.scale[k & 1] + chosen.canvas.shift[k & 1])
     return True
@@ -161,14 +97,14 @@ cdef inline Py_ssize_t rivalry_of(const Candidates* c, uint64_t key, int mode) n
     """Boxes suppress only those that have the same number."""
     if mode == PRIORBOX_PER_LAYER:
         return level_of(c.plan, prior_of(c.head, row_of(c, key))) * c.head.scores.columns + label_of(c, key)
-    return label_of(c, key) if mode == PRIORBOX_PER_CLASS else 0
+    return label_of(c, key) if mode == PRIORBOX_PER_CLASS or mode == PRIORBOX_FAST else 0
 
 
 cdef inline Inlined suppress_batch(
-    Candidates* c, Chosen* chosen, const Gathered* batch, Py_ssize_t most, int mode, Status* result
+    Candidates* c, Chosen* chosen, const Gathered* batch, Py_ssize_t most, int mode, int overlap, Status* result
 ) noexcept nogil:
     cdef bint weighted = mode == PRIORBOX_WEIGHTED, drops = chosen.canvas.padded and chosen.canvas.clamp_before
-    cdef Forest* forest = &chosen.forest
+    cdef Suppressor* s = &chosen.suppressor
     cdef Py_ssize_t k, corner
     cdef bint finite = all_finite(batch.offsets[0].v, 4 * GATHERED)
     cdef Tree* tree
@@ -183,13 +119,14 @@ cdef inline Inlined suppress_batch(
             return
         if drops and box_extent(batch.boxes[k].v).min_area == 0:
             continue
-        tree = &forest.trees[rivalry_of(c, batch.keys[k], mode)]
-        leader = suppressor(forest, tree, batch.measured[k].v, batch.areas[k].v[0], weighted)
-        if leader == NO_BOX and chosen.count < most:
-            leader = <int32_t>chosen.count
-            if not keep(forest, tree, batch.measured[k].v, leader):
+        tree = &s.forest.trees[rivalry_of(c, batch.keys[k], mode)]
+        leader = rival_of(s, tree, overlap, &batch.measured[k], batch.areas[k].v[0], weighted)
+        if (leader == NO_BOX and chosen.count < most) or mode == PRIORBOX_FAST:
+            if not add_rival(s, tree, overlap, &batch.measured[k]):
                 result[0] = no_memory()
                 return
+        if leader == NO_BOX and chosen.count < most:
+            leader = <int32_t>chosen.count
             start_detection(c, chosen, batch.keys[k])
         elif leader == NO_BOX or not weighted:
             continue
@@ -205,7 +142,7 @@ cdef inline Inlined suppress_batch(
 cdef inline bint clear_chosen(Chosen* chosen, Candidates* c) noexcept nogil:
     """False if memory ran out."""
     chosen.count, chosen.pitch = 0, 5 + 2 * point_count(c.plan, c.head)
-    chosen.canvas = canvas_for(c.plan, &c.head.photo, c.rule)
+    chosen.canvas = canvas_for(c.plan, &c.head.photo, c.settings)
     cdef Py_ssize_t point_bytes = point_floats(c.plan, c.head) * sizeof(float)
     if point_bytes:
         chosen.points = <float*>borrow(&chosen.point_memory, point_bytes)
@@ -213,17 +150,17 @@ cdef inline bint clear_chosen(Chosen* chosen, Candidates* c) noexcept nogil:
             return False
         memset(chosen.points, 0, point_bytes)
     cdef Py_ssize_t labels = c.head.scores.columns if c.by_class else 1
-    labels *= c.plan.level_count if c.rule.nms == PRIORBOX_PER_LAYER else 1
-    cdef float threshold = 1 if c.rule.nms == PRIORBOX_NO_NMS else c.rule.iou_threshold  # No IoU is above 1.
-    return clear_forest(&chosen.forest, labels, threshold) and room_for(c, c.count)
+    labels *= c.plan.level_count if c.settings.nms == PRIORBOX_PER_LAYER else 1
+    return clear_suppressor(&chosen.suppressor, labels, c.settings, chosen.canvas.high) and room_for(c, c.count)
 
 
 cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
     if not clear_chosen(chosen, c):
         return no_memory()
-    cdef int mode = c.rule.nms
-    cdef Py_ssize_t done = 0, ordered = 0, total = c.count, most = min(c.rule.max_detections or total, total), room
-    cdef bint weighted = mode == PRIORBOX_WEIGHTED, checked = not c.head.check_boxes
+    cdef int mode = c.settings.nms
+    cdef Py_ssize_t done = 0, ordered = 0, total = c.count, room
+    cdef Py_ssize_t most = min(<Py_ssize_t>c.settings.max_detections or total, total)
+    cdef bint weighted = mode == PRIORBOX_WEIGHTED, checked = not c.head.check_boxes or c.head.labels.count
     cdef Status result = ok()
     cdef Gathered batch
     memset(batch.offsets, 0, sizeof(batch.offsets))
@@ -241,17 +178,17 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
             return no_memory()
         if result.code:
             return result
-        if mode == PRIORBOX_PER_CLASS:  # The usual mode gets a loop of its own.
-            suppress_batch(c, chosen, &batch, most, PRIORBOX_PER_CLASS, &result)
+        if mode == PRIORBOX_PER_CLASS and not c.settings.overlap:  # The usual rule gets a loop of its own.
+            suppress_batch(c, chosen, &batch, most, PRIORBOX_PER_CLASS, PRIORBOX_OVERLAP_IOU, &result)
         else:
-            suppress_batch(c, chosen, &batch, most, mode, &result)
+            suppress_batch(c, chosen, &batch, most, mode, c.settings.overlap, &result)
     return result
 
 
 cdef inline void finish_chosen(Candidates* c, Chosen* chosen) noexcept nogil:
     """Turns weighted sums into means, and clamps after NMS."""
     cdef const Canvas* canvas = &chosen.canvas
-    if c.rule.nms != PRIORBOX_WEIGHTED and not canvas.clamp_after:
+    if c.settings.nms != PRIORBOX_WEIGHTED and not canvas.clamp_after:
         return
     cdef Py_ssize_t i, k, count = 0
     cdef double* means

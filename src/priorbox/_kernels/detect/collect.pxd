@@ -2,27 +2,25 @@
 
 from libc.stdint cimport uint32_t
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BAD_SCORE, PRIORBOX_NOT_LOGITS, PRIORBOX_OK, PRIORBOX_SOFTMAX, Status,
-)
 from priorbox._kernels.common.machine cimport groups_for, vec
 from priorbox._kernels.common.memory cimport Scratch, borrow
-from priorbox._kernels.common.status cimport no_memory, ok, status
+from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.detect.candidates cimport Candidates
+from priorbox._kernels.detect.collect_finished cimport collect_finished
 from priorbox._kernels.detect.collect_softmax cimport collect_softmax
 from priorbox._kernels.detect.collect_values cimport collect_values
 from priorbox._kernels.detect.collector cimport Collector, objectness_leads
-from priorbox._kernels.detect.head cimport Head, prior_of, rows_of
+from priorbox._kernels.detect.head cimport ROUNDING, Head, is_chance, prior_of, rows_of
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.leads cimport lead_scan_bytes
-from priorbox._kernels.view.order cimport ROUNDING
 from priorbox._kernels.view.scan cimport scan_bytes
 from priorbox._kernels.view.view cimport Part, View, gather_row, slice_of
+from priorbox_c cimport PRIORBOX_BAD_SCORE, PRIORBOX_NOT_LOGITS, PRIORBOX_OK, PRIORBOX_SOFTMAX
 
 
 cdef inline int collect_part(Collector* c, const Part* part) noexcept nogil:
     cdef const Plan* plan = c.candidates.plan
-    cdef bint by_level = c.head.priors == NULL and (part.count > 1 or c.candidates.rule.top_k_per_layer)
+    cdef bint by_level = c.head.priors == NULL and (part.count > 1 or c.candidates.settings.top_k_per_layer)
     cdef Py_ssize_t k
     cdef View view = part.views[0]
     cdef int code
@@ -34,10 +32,6 @@ cdef inline int collect_part(Collector* c, const Part* part) noexcept nogil:
         if code:
             return code
     return PRIORBOX_OK
-
-
-cdef inline bint is_chance(float value) noexcept nogil:
-    return (value >= -ROUNDING) & (value <= <float>1 + ROUNDING)
 
 
 cdef inline Py_ssize_t gather_factors(const Collector* c, Py_ssize_t row) noexcept nogil:
@@ -53,7 +47,7 @@ cdef inline Py_ssize_t first_bad_row(const Collector* c) noexcept nogil:
     cdef Py_ssize_t row, k
     for row in range(rows_of(c.head)):
         for k in range(gather_factors(c, row)):
-            if c.row[k] != c.row[k] or not (c.activation or is_chance(c.row[k])):
+            if c.row[k] != c.row[k] or not (c.activation or is_chance(c.head, c.row[k])):
                 return row
     return 0
 
@@ -64,7 +58,7 @@ cdef inline bint are_probabilities(const Collector* c) noexcept nogil:
     cdef float low = 1, high = 0
     for row in range(rows_of(c.head)):
         for k in range(gather_factors(c, row)):
-            if not is_chance(c.row[k]):
+            if not -ROUNDING <= c.row[k] <= <float>1 + c.head.stray:
                 return False
             low, high = min(low, c.row[k]), max(high, c.row[k])
     return low < high
@@ -72,8 +66,10 @@ cdef inline bint are_probabilities(const Collector* c) noexcept nogil:
 
 cdef inline Status collect(Candidates* found, Scratch* scratch) noexcept nogil:
     cdef const Head* head = found.head
+    if head.labels.count:
+        return collect_finished(found)
     cdef Py_ssize_t classes = head.scores.columns, vectors = groups_for(classes + 1)
-    cdef bint softmax = found.rule.activation == PRIORBOX_SOFTMAX
+    cdef bint softmax = found.settings.activation == PRIORBOX_SOFTMAX
     cdef Py_ssize_t row_bytes = (classes if softmax else vectors) * sizeof(vec), limit_bytes = vectors * sizeof(vec)
     cdef char* memory = <char*>borrow(
         scratch, row_bytes + limit_bytes + (lead_scan_bytes(classes) if softmax else scan_bytes(classes))
@@ -81,7 +77,7 @@ cdef inline Status collect(Candidates* found, Scratch* scratch) noexcept nogil:
     if memory == NULL:
         return no_memory()
     cdef Collector c = Collector(
-        found, head, found.rule.activation, -1, <float*>(memory + row_bytes), <float*>memory,
+        found, head, found.settings.activation, -1, <float*>(memory + row_bytes), <float*>memory,
         memory + row_bytes + limit_bytes,
     )
     if c.activation and are_probabilities(&c):

@@ -2,7 +2,6 @@
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from priorbox._kernels.common.codes cimport PRIORBOX_BAD_SCORE, PRIORBOX_NO_MEMORY, PRIORBOX_OK
 from priorbox._kernels.common.exp cimport exponentials
 from priorbox._kernels.common.machine cimport (
     ALL_LANES, LANES, lowest_bit, vec, vec_all, vec_less, vec_load, vec_mul, vec_store,
@@ -12,6 +11,7 @@ from priorbox._kernels.detect.candidates cimport Candidates, add_candidate, prun
 from priorbox._kernels.detect.collector cimport Collector, cutoff_for, is_due, update_limits
 from priorbox._kernels.view.leads cimport LeadScan, Leaders, add_leaders, gather_lanes, open_lead_scan, set_leads
 from priorbox._kernels.view.view cimport View
+from priorbox_c cimport PRIORBOX_BAD_SCORE, PRIORBOX_NO_MEMORY, PRIORBOX_OK
 
 
 cdef inline int take_softmax(

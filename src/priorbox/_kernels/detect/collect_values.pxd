@@ -4,9 +4,6 @@ from libc.math cimport sqrt
 from libc.stdint cimport UINT64_MAX, uint32_t, uint64_t
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION, PRIORBOX_NO_MEMORY, PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE, PRIORBOX_OK,
-)
 from priorbox._kernels.common.exp cimport sigmoids
 from priorbox._kernels.common.machine cimport (
     LANES, any_marked, groups_for, lowest_bit, marks, marks_or, no_marks, vec, vec_all, vec_exceeds, vec_less, vec_load,
@@ -17,13 +14,15 @@ from priorbox._kernels.detect.candidates cimport Candidates, add_candidate, clas
 from priorbox._kernels.detect.collector cimport Collector, cutoff_for, is_due, objectness_leads, update_limits
 from priorbox._kernels.detect.guess cimport guess_cutoff
 from priorbox._kernels.match.search cimport NEVER
-from priorbox._kernels.view.order cimport ROUNDING
 from priorbox._kernels.view.scan cimport ROOM_FOR_HITS, Hits, Scan, next_hits, open_scan, set_limits
 from priorbox._kernels.view.view cimport View, gather_row, has_aligned_floats, row_in, view_of
+from priorbox_c cimport (
+    PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION, PRIORBOX_NO_MEMORY, PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE, PRIORBOX_OK,
+)
 
 
-cdef inline marks no_chances(vec values) noexcept nogil:
-    return marks_or(vec_exceeds(vec_all(-ROUNDING), values), vec_exceeds(values, vec_all(<float>1 + ROUNDING)))
+cdef inline marks no_chances(vec values, float stray) noexcept nogil:
+    return marks_or(vec_exceeds(vec_all(-stray), values), vec_exceeds(values, vec_all(<float>1 + stray)))
 
 
 cdef inline int take_scores(Collector* c, const Hits* hits) noexcept nogil:
@@ -45,7 +44,7 @@ cdef inline int take_roots(Collector* c, Hits* hits) noexcept nogil:
             gather_row(&c.head.objectness, hits.rows[k], &objectness[k])
         else:
             hits.values[k] = 0
-    if not activate(objectness, hits.count, c.activation):
+    if not activate(c, objectness, hits.count):
         return PRIORBOX_BAD_SCORE
     for k in range(hits.count):
         hits.values[k] = <float>sqrt(max(hits.values[k] * objectness[k], <float>0))
@@ -60,6 +59,7 @@ cdef inline bint add_products(
     cdef Py_ssize_t g, at, first = 0, classes = found.head.scores.columns
     cdef uint64_t passing
     cdef uint32_t label
+    cdef float stray = found.head.stray
     cdef vec some
     cdef marks faults = no_marks()
     while first < classes:
@@ -67,7 +67,7 @@ cdef inline bint add_products(
         for g in range(groups_for(min(classes - first, 64))):
             at = min(first + g * LANES, readable - LANES)  # The last vector may overlap the one before it.
             some = vec_load(scores + at)
-            faults = marks_or(faults, no_chances(some))
+            faults = marks_or(faults, no_chances(some, stray))
             passing |= (
                 <uint64_t>vec_less(vec_all(least), vec_mul(some, vec_all(objectness))) >> (first + g * LANES - at)
             ) << g * LANES
@@ -109,14 +109,14 @@ cdef inline int take_products(Collector* c, const Hits* hits) noexcept nogil:
     return PRIORBOX_OK
 
 
-cdef inline bint activate(float* values, Py_ssize_t count, int activation) noexcept nogil:
+cdef inline bint activate(const Collector* c, float* values, Py_ssize_t count) noexcept nogil:
     """Says whether they are then all probabilities. Zeros must fill the array up to a whole vector."""
-    if activation:
+    if c.activation:
         sigmoids(values, count)
     cdef marks faults = no_marks()
     cdef Py_ssize_t g
     for g in range(groups_for(count)):
-        faults = marks_or(faults, no_chances(vec_load(values + g * LANES)))
+        faults = marks_or(faults, no_chances(vec_load(values + g * LANES), c.head.stray))
     return not any_marked(faults)
 
 
@@ -126,11 +126,11 @@ cdef inline int collect_values(Collector* c, const View* view, Py_ssize_t column
     cdef int code
     memset(hits.places, 0, sizeof(hits.places))
     cdef bint same_limits = update_limits(c) and (columns == 1 or not class_cutoffs_come(c.candidates))
-    open_scan(&scan, view, columns, c.activation != PRIORBOX_NO_ACTIVATION, same_limits, c.scratch)
+    open_scan(&scan, view, columns, c.activation != PRIORBOX_NO_ACTIVATION, c.head.stray, same_limits, c.scratch)
     set_limits(&scan, c.limits)
     while next_hits(&scan, &hits):
         vec_store(hits.values + hits.count, vec_all(0))
-        if not activate(hits.values, hits.count, c.activation):
+        if not activate(c, hits.values, hits.count):
             return PRIORBOX_BAD_SCORE
         if not room_for(c.candidates, hits.count):
             return PRIORBOX_NO_MEMORY

@@ -3,13 +3,12 @@
 from libc.math cimport INFINITY, log
 from libc.stdint cimport uint64_t
 
-from priorbox._kernels.common.codes cimport PRIORBOX_OBJECTNESS_ROOT
 from priorbox._kernels.common.overlap cimport SLACK
 from priorbox._kernels.common.sort cimport value_of
 from priorbox._kernels.detect.candidates cimport LEAST_ACTIVATED, Candidates
 from priorbox._kernels.detect.head cimport Head
 from priorbox._kernels.match.search cimport NEVER
-from priorbox._kernels.view.order cimport ROUNDING
+from priorbox_c cimport PRIORBOX_OBJECTNESS_ROOT
 
 cdef struct Collector:
     Candidates* candidates
@@ -21,10 +20,10 @@ cdef struct Collector:
     char* scratch  # The scan's.
 
 
-cdef inline float limit_for(float score, int activation) noexcept nogil:
+cdef inline float limit_for(const Collector* c, float score) noexcept nogil:
     """No stored value up to this gives more than `score`. Under a softmax, it is the lead over the background."""
-    if not activation:
-        return min(score, <float>1 + ROUNDING)
+    if not c.activation:
+        return min(score, <float>1 + c.head.stray)
     cdef double chance = <double>max(score, LEAST_ACTIVATED) * SLACK
     return <float>log(chance / (1 - chance)) if chance < 1 else INFINITY
 
@@ -48,7 +47,7 @@ cdef inline bint update_limits(Collector* c) noexcept nogil:
     if objectness_leads(c):
         for k in range(classes):
             score = min(score, found.thresholds[k])
-        c.limits[0] = limit_for(SLACK * score, c.activation)
+        c.limits[0] = limit_for(c, SLACK * score)
         return True
     cdef uint64_t cutoff = cutoff_for(c)
     cdef Py_ssize_t kinds = 0
@@ -59,7 +58,7 @@ cdef inline bint update_limits(Collector* c) noexcept nogil:
             score, SLACK * value_of(min(cutoff, found.cutoffs[k]))
         )
         if score != before:
-            before, limit, kinds = score, limit_for(score, c.activation), kinds + 1
+            before, limit, kinds = score, limit_for(c, score), kinds + 1
         c.limits[k] = limit
     return kinds == 1
 

@@ -5,12 +5,12 @@ from libc.string cimport memcpy
 
 from priorbox._kernels.coder.boxes cimport corners_from, decode_boxes, expected_bins, is_plain, make_plain
 from priorbox._kernels.coder.keypoints cimport decode_points, move_to_point_origin, point_variances
-from priorbox._kernels.common.codes cimport PRIORBOX_MAX_BINS
 from priorbox._kernels.common.machine cimport LANES, PER_VEC, groups_for, vec_all, vec_store
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, point_count, prior_of
 from priorbox._kernels.plan.plan cimport Level, Plan, level_of
 from priorbox._kernels.view.view cimport gather, gather_boxes, gather_row
+from priorbox_c cimport PRIORBOX_MAX_BINS
 
 cdef enum:
     GATHERED = 32  # Boxes that are decoded together.

@@ -6,10 +6,9 @@ from libc.string cimport memcpy, memset
 
 from priorbox._kernels.coder.boxes cimport DECODE_STEP, Decoder, decode_step, decoder_of, is_plain, is_usual
 from priorbox._kernels.coder.keypoints cimport decode_points, point_variances
-from priorbox._kernels.common.codes cimport Status
 from priorbox._kernels.common.machine cimport LANES, PER_VEC, Inlined, groups_for, vec, vec_load, vec_or
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.common.status cimport no_memory, ok
+from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.detect.decode cimport (
     GATHERED, decode_gathered, decode_gathered_points, gather_offsets, gather_points, point_floats,
 )

@@ -5,7 +5,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport PRIORBOX_SOFTMAX
 from priorbox._kernels.common.exp cimport vec_sigmoid
 from priorbox._kernels.common.machine cimport (
     LANES, groups_for, largest_lane, vec, vec_all, vec_load, vec_max, vec_store, vec_where_less,
@@ -14,6 +13,7 @@ from priorbox._kernels.common.sort cimport descending
 from priorbox._kernels.detect.candidates cimport Candidates
 from priorbox._kernels.detect.head cimport rows_of
 from priorbox._kernels.view.view cimport gather_row
+from priorbox_c cimport PRIORBOX_SOFTMAX
 
 cdef enum:
     SAMPLED_RANK = 6  # The sample is so large that about this many of its rows are among those wanted.
@@ -26,7 +26,7 @@ cdef inline float best_passing(const Candidates* c, Py_ssize_t row, float* score
     cdef vec some, best = vec_all(0)
     for g in range(groups_for(classes)):
         some = vec_load(scores + g * LANES)
-        some = vec_sigmoid(some) if c.rule.activation else some
+        some = vec_sigmoid(some) if c.settings.activation else some
         best = vec_where_less(vec_max(best, vec_load(c.thresholds + g * LANES)), some, some, best)
     return largest_lane(best)
 
@@ -34,7 +34,7 @@ cdef inline float best_passing(const Candidates* c, Py_ssize_t row, float* score
 cdef inline void guess_cutoff(Candidates* c, float* scores) noexcept nogil:
     """Lowers the cutoff, and drops the candidates beyond it. `scores` has room for a row."""
     cdef Py_ssize_t k, rank, kept = 0, rows = rows_of(c.head)
-    if c.head.objectness.count or c.rule.activation == PRIORBOX_SOFTMAX or not 0 < 2 * c.wanted < rows:
+    if c.head.objectness.count or c.settings.activation == PRIORBOX_SOFTMAX or not 0 < 2 * c.wanted < rows:
         return
     cdef float score
     cdef float best[SAMPLED_RANK]

@@ -2,17 +2,17 @@
 
 from libc.stdint cimport uint32_t
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BOXES_DECODED, PRIORBOX_BOXES_IN_PIXELS, PRIORBOX_BOXES_NOT_DECODED, PRIORBOX_NOT_KEYPOINTS, Status,
-)
 from priorbox._kernels.common.exp cimport LOG2_E
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.common.status cimport ok, status
+from priorbox._kernels.common.status cimport Status, ok, status
 from priorbox._kernels.common.units cimport looks_like_fractions, looks_like_pixels, reach_of
 from priorbox._kernels.detect.decode cimport gather_points
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, point_count, prior_of, rows_of
 from priorbox._kernels.plan.plan cimport Level, Plan, level_of, prior_at
 from priorbox._kernels.view.view cimport gather_box
+from priorbox_c cimport (
+    PRIORBOX_BOXES_DECODED, PRIORBOX_BOXES_IN_PIXELS, PRIORBOX_BOXES_NOT_DECODED, PRIORBOX_NOT_KEYPOINTS,
+)
 
 cdef enum:
     ROWS_SAMPLED = 8

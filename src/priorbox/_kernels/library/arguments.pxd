@@ -1,16 +1,29 @@
 # Checks of what C callers pass, as they skip Python's.
 
 from libc.stdint cimport uintptr_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_UNKNOWN,
-    PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, Status,
-)
-from priorbox._kernels.common.status cimport bad_argument, ok, status
-from priorbox._kernels.library.structs cimport priorbox_source
+from priorbox._kernels.common.status cimport Status, bad_argument, ok, status
 from priorbox._kernels.plan.photo cimport Photo, place_photo
 from priorbox._kernels.plan.plan cimport Plan
+from priorbox_c cimport (
+    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_UNKNOWN,
+    PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, priorbox_description, priorbox_functions, priorbox_handle,
+    priorbox_source,
+)
+
+cdef extern from "library/functions.h" nogil:
+    ctypedef struct priorbox_variant:
+        priorbox_functions call
+        Status (*create)(const priorbox_description*, size_t, size_t, priorbox_handle**) noexcept nogil
+        int lanes
+
+    # The sizes that the structs which have grown had at first.
+    const size_t LEAST_DETECT "offsetof(priorbox_detect_settings, overlap)"
+    const size_t LEAST_MATCH "sizeof(priorbox_match_settings)"
+    const size_t LEAST_EXPORT "offsetof(priorbox_export, classes)"
+    const size_t LEAST_DESCRIPTION "offsetof(priorbox_description, name_count)"
+    const size_t LEAST_RESULTS "sizeof(priorbox_results)"
 
 cdef enum:
     MAX_POINTS = 1 << 20
@@ -29,21 +42,27 @@ cdef inline bint usable(const void* array, size_t count, size_t alignment) noexc
     return not count or (array != NULL and <uintptr_t>array % alignment == 0)
 
 
-cdef inline bint is_whole(const void* given, size_t size) noexcept nogil:
-    """Whether a struct has all the fields that we know. When one gains a field, shorter ones must pass too."""
-    return usable(given, 1, sizeof(size_t)) and size <= (<const size_t*>given)[0] <= LONGEST_STRUCT
+cdef inline bint is_whole(const void* given, size_t least) noexcept nogil:
+    return usable(given, 1, sizeof(size_t)) and least <= (<const size_t*>given)[0] <= LONGEST_STRUCT
 
 
-cdef inline bint read_struct(void* own, const void* given, size_t size) noexcept nogil:
-    """A later program's struct may be longer, as long as it leaves the fields that we lack at 0."""
-    if not is_whole(given, size):
+cdef inline bint read_struct(void* own, const void* given, size_t size, size_t least) noexcept nogil:
+    """An earlier program's struct may be shorter. A later one's may be longer, if the fields that we lack are 0."""
+    if not is_whole(given, least):
         return False
-    cdef size_t k
-    for k in range(size, (<const size_t*>given)[0]):
+    cdef size_t k, its_size = (<const size_t*>given)[0]
+    for k in range(size, its_size):
         if (<const char*>given)[k]:
             return False
-    memcpy(own, given, size)
+    memcpy(memset(own, 0, size), given, min(size, its_size))
+    (<size_t*>own)[0] = size
     return True
+
+
+cdef inline void write_struct(void* given, const void* own) noexcept nogil:
+    """As many fields as both have, after the struct_size."""
+    cdef size_t size = min((<size_t*>given)[0], (<const size_t*>own)[0])
+    memcpy(<size_t*>given + 1, <const size_t*>own + 1, size - sizeof(size_t))
 
 
 cdef inline const void* entry_of(const void* structs, size_t k) noexcept nogil:

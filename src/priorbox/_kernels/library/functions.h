@@ -5,24 +5,10 @@
 
 #include "priorbox/priorbox.h"
 
-typedef struct priorbox_functions {
+typedef struct {
+    priorbox_functions call;
+    priorbox_status (*create)(const priorbox_description *, size_t, size_t, priorbox_handle **);
     int lanes;
-    priorbox_status (*create)(const struct priorbox_functions *, const priorbox_description *, size_t, size_t,
-                              priorbox_handle **);
-    void (*release)(priorbox_handle *);
-    priorbox_status (*describe)(const priorbox_handle *, priorbox_info *);
-    priorbox_status (*get_settings)(const priorbox_handle *, priorbox_detect_settings *, priorbox_match_settings *);
-    priorbox_status (*generate)(const priorbox_handle *, float *, size_t);
-    priorbox_status (*create_workspace)(const struct priorbox_functions *, priorbox_workspace **);
-    void (*release_workspace)(priorbox_workspace *);
-    priorbox_status (*detect)(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *,
-                              const priorbox_detect_settings *, priorbox_results *);
-    priorbox_status (*decode)(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *, float *, float *,
-                              size_t, size_t);
-    priorbox_status (*nms)(priorbox_workspace *, const float *, const float *, const int64_t *, size_t,
-                           const priorbox_detect_settings *, priorbox_results *);
-    priorbox_status (*encode)(const priorbox_handle *, const priorbox_truth *, const priorbox_match_settings *,
-                              priorbox_rows *);
-} priorbox_functions;
+} priorbox_variant;
 
 #endif

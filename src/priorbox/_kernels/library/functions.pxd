@@ -1,19 +1,45 @@
 # This variant's entry points, as a table.
 
+from libc.stdlib cimport calloc
+
 from priorbox._kernels.common.machine cimport LANES
+from priorbox._kernels.common.status cimport Status, no_memory, null_argument, ok
+from priorbox._kernels.library.arguments cimport priorbox_variant
 from priorbox._kernels.library.handle cimport (
-    create_handle, describe_handle, generate_priors, get_settings, release_handle,
+    Handle, describe_handle, generate_priors, get_settings, read_description, release_handle,
 )
 from priorbox._kernels.library.inference cimport (
-    create_workspace, decode_outputs, detect_outputs, release_workspace, suppress_boxes,
+    Workspace, decode_outputs, detect_outputs, explain_misfit, release_workspace, suppress_boxes,
 )
-from priorbox._kernels.library.structs cimport priorbox_functions
 from priorbox._kernels.library.training cimport encode_truth
+from priorbox_c cimport priorbox_description, priorbox_functions, priorbox_handle, priorbox_workspace
 
 
-cdef inline void fill_functions(priorbox_functions* table) noexcept nogil:
-    table.lanes = LANES
-    table.create, table.release = create_handle, release_handle
-    table.describe, table.get_settings, table.generate = describe_handle, get_settings, generate_priors
-    table.create_workspace, table.release_workspace = create_workspace, release_workspace
-    table.detect, table.decode, table.nms, table.encode = detect_outputs, decode_outputs, suppress_boxes, encode_truth
+cdef inline Status create_handle(
+    const priorbox_description* given, size_t height, size_t width, priorbox_handle** out
+) noexcept nogil:
+    if out == NULL:
+        return null_argument()
+    out[0] = NULL
+    cdef Status result = read_description(given, height, width, <Handle**>out)
+    if not result.code:
+        fill_variant(&(<Handle*>out[0]).variant)
+    return result
+
+
+cdef inline Status create_workspace(priorbox_workspace** out) noexcept nogil:
+    if out == NULL:
+        return null_argument()
+    out[0] = <priorbox_workspace*>calloc(1, sizeof(Workspace))
+    if out[0] == NULL:
+        return no_memory()
+    fill_variant(&(<Workspace*>out[0]).variant)
+    return ok()
+
+
+cdef inline void fill_variant(priorbox_variant* variant) noexcept nogil:
+    cdef priorbox_functions* call = &variant.call
+    variant.lanes, variant.create, call.release = LANES, create_handle, release_handle
+    call.describe, call.get_settings, call.generate = describe_handle, get_settings, generate_priors
+    call.create_workspace, call.release_workspace, call.explain = create_workspace, release_workspace, explain_misfit
+    call.detect, call.decode, call.nms, call.encode = detect_outputs, decode_outputs, suppress_boxes, encode_truth

@@ -1,30 +1,29 @@
 # A handle: one model at one input size.
 
 from libc.stdlib cimport calloc, free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from priorbox._kernels.coder.boxes cimport is_plain
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CXCYWH, PRIORBOX_CYCXHW,
-    PRIORBOX_FORCE_BIPARTITE, PRIORBOX_MAX_BINS, PRIORBOX_MAX_LAYERS, PRIORBOX_MAX_PRIORS,
-    PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES, PRIORBOX_RULE_IOU,
-    PRIORBOX_STEP_FLOOR, PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, Status,
-)
-from priorbox._kernels.common.status cimport bad_argument, no_memory, ok, status
+from priorbox._kernels.common.memory cimport Scratch, borrow
+from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.library.arguments cimport (
-    among, bad_struct, entry_of, is_coordinate, is_length, is_whole, no_room, read_struct, usable,
-)
-from priorbox._kernels.library.structs cimport (
-    priorbox_coder, priorbox_columns, priorbox_description, priorbox_detect_settings, priorbox_export,
-    priorbox_functions, priorbox_handle, priorbox_info, priorbox_layer, priorbox_match_settings,
+    LEAST_DESCRIPTION, LEAST_DETECT, LEAST_EXPORT, LEAST_MATCH, among, bad_struct, entry_of, is_coordinate, is_length,
+    is_whole, no_room, priorbox_variant, read_struct, usable, write_struct,
 )
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
 from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
 from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
+from priorbox_c cimport (
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CXCYWH, PRIORBOX_CYCXHW,
+    PRIORBOX_FORCE_BIPARTITE, PRIORBOX_MAX_BINS, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_LAYERS, PRIORBOX_MAX_PRIORS,
+    PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES, PRIORBOX_STEP_FLOOR,
+    PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, priorbox_coder, priorbox_columns, priorbox_description,
+    priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_info, priorbox_layer, priorbox_match_settings,
+)
 
 cdef struct Handle:  # It owns its memory and no Python object, so it needs no interpreter.
-    priorbox_functions functions
+    priorbox_variant variant
     Grid own
     Plan plan
     int format
@@ -32,6 +31,7 @@ cdef struct Handle:  # It owns its memory and no Python object, so it needs no i
     priorbox_export exported_as
     priorbox_detect_settings detect
     priorbox_match_settings match
+    Scratch thresholds
 
 
 cdef inline void release_handle(priorbox_handle* opaque) noexcept nogil:
@@ -39,6 +39,7 @@ cdef inline void release_handle(priorbox_handle* opaque) noexcept nogil:
     if handle != NULL:
         close_grid(&handle.own)
         close_plan(&handle.plan)
+        free(handle.thresholds.memory)
         free(handle)
 
 
@@ -49,27 +50,47 @@ cdef inline void set_defaults(Handle* handle) noexcept nogil:
     plain.column_sets[1] = priorbox_columns(1, PRIORBOX_PART_SCORES, 0)
     handle.detect.struct_size = sizeof(priorbox_detect_settings)
     handle.detect.score_threshold, handle.detect.iou_threshold = 0.5, 0.45
-    handle.match = priorbox_match_settings(
-        sizeof(priorbox_match_settings), PRIORBOX_RULE_IOU, PRIORBOX_FORCE_BIPARTITE, 0.5, -1, 0, 0.5, -1, 9, 0, 0
-    )
+    cdef priorbox_match_settings* match = &handle.match
+    match.struct_size, match.force, match.top_k = sizeof(priorbox_match_settings), PRIORBOX_FORCE_BIPARTITE, 9
+    match.threshold, match.negative_threshold, match.ignore_threshold, match.allowed_border = 0.5, -1, 0.5, -1
+
+
+cdef inline Status take_usage(Handle* handle, const priorbox_description* d) noexcept nogil:
+    """The export and the settings, as copies."""
+    if (
+        (d.exported_as and not read_struct(&handle.exported_as, d.exported_as, sizeof(priorbox_export), LEAST_EXPORT))
+        or (d.detect and not read_struct(&handle.detect, d.detect, sizeof(priorbox_detect_settings), LEAST_DETECT))
+        or (d.match and not read_struct(&handle.match, d.match, sizeof(priorbox_match_settings), LEAST_MATCH))
+    ):
+        return bad_struct()
+    cdef size_t count = handle.detect.threshold_count
+    if count > PRIORBOX_MAX_ITEMS or not usable(handle.detect.score_thresholds, count, 4):
+        return bad_argument("score_thresholds is NULL, misaligned or too long")
+    if count:
+        if borrow(&handle.thresholds, 4 * count) == NULL:
+            return no_memory()
+        memcpy(handle.thresholds.memory, handle.detect.score_thresholds, 4 * count)
+        handle.detect.score_thresholds = <const float*>handle.thresholds.memory
+    return ok()
 
 
 cdef inline Status open_handle(
-    const priorbox_functions* functions, const Description* described, int format, bint normalized, bint has_assigner,
-    Handle** out,
+    const Description* described, const priorbox_description* d, bint unknown_assigner, Handle** out
 ) noexcept nogil:
+    """Of `d`, it reads the format, the unit, the export and the settings."""
     cdef Handle* handle = <Handle*>calloc(1, sizeof(Handle))
     if handle == NULL:
         return no_memory()
-    handle.functions, handle.format = functions[0], format
     set_defaults(handle)
-    cdef Status result = open_plan(&handle.plan, described, normalized)
-    if not result.code and format != PRIORBOX_CXCYWH and format != PRIORBOX_XYXY:
-        result = open_grid(&handle.own, described, format, normalized)
+    cdef Status result = take_usage(handle, d)
+    if not result.code:
+        result = open_plan(&handle.plan, described, d.normalized != 0)
+    if not result.code and d.format != PRIORBOX_CXCYWH and d.format != PRIORBOX_XYXY:
+        result = open_grid(&handle.own, described, d.format, d.normalized != 0)
     if result.code:
         release_handle(<priorbox_handle*>handle)
         return result
-    handle.trainable, out[0] = has_assigner and is_plain(&handle.plan), handle
+    handle.format, handle.trainable, out[0] = d.format, is_plain(&handle.plan) and not unknown_assigner, handle
     return result
 
 
@@ -128,7 +149,7 @@ cdef inline Status read_layers(Description* described, LayerRule* rules, const p
     if not (1 <= d.layer_count <= PRIORBOX_MAX_LAYERS and is_whole(d.layers, sizeof(layer))):
         return bad_argument("a description needs from 1 to 256 layers, each with its struct_size")
     for k in range(d.layer_count):
-        if not read_struct(&layer, entry_of(d.layers, k), sizeof(layer)):
+        if not read_struct(&layer, entry_of(d.layers, k), sizeof(layer), sizeof(layer)):
             return bad_struct()
         if not read_layer(&rules[k], &layer) or (rules[k].gain == 0) != (rules[0].gain == 0):
             return status(PRIORBOX_BAD_ARGUMENT, k, "a layer has a value outside its limits")
@@ -138,13 +159,14 @@ cdef inline Status read_layers(Description* described, LayerRule* rules, const p
     return ok()
 
 
-cdef inline Status create_handle(
-    const priorbox_functions* functions, const priorbox_description* given, size_t height, size_t width,
-    priorbox_handle** out,
+cdef inline Status read_description(
+    const priorbox_description* given, size_t height, size_t width, Handle** out
 ) noexcept nogil:
     cdef priorbox_description d
     cdef priorbox_coder coder
-    if not (read_struct(&d, given, sizeof(d)) and read_struct(&coder, d.coder, sizeof(coder))):
+    if not read_struct(&d, given, sizeof(d), LEAST_DESCRIPTION):
+        return bad_struct()
+    if not read_struct(&coder, d.coder, sizeof(coder), sizeof(coder)):
         return bad_struct()
     if not (height or width):
         height, width = d.height, d.width
@@ -160,26 +182,12 @@ cdef inline Status create_handle(
     own_side[0], own_side[1] = d.width, d.height
     if not (read_coder(&described, &coder, own_side) and among(d.format, PRIORBOX_CYCXHW)):
         return bad_argument("the coder or the format has a value outside its limits")
-    cdef Handle* handle = NULL
-    result = open_handle(functions, &described, d.format, d.normalized != 0, not coder.unknown_assigner, &handle)
-    if result.code:
-        return result
-    if (
-        (d.exported_as != NULL and not read_struct(&handle.exported_as, d.exported_as, sizeof(priorbox_export)))
-        or (d.detect != NULL and not read_struct(&handle.detect, d.detect, sizeof(priorbox_detect_settings)))
-        or (d.match != NULL and not read_struct(&handle.match, d.match, sizeof(priorbox_match_settings)))
-    ):
-        release_handle(<priorbox_handle*>handle)
-        return bad_struct()
-    handle.exported_as.struct_size = sizeof(priorbox_export)
-    handle.detect.struct_size, handle.match.struct_size = sizeof(handle.detect), sizeof(handle.match)
-    out[0] = <priorbox_handle*>handle
-    return ok()
+    return open_handle(&described, &d, coder.unknown_assigner, out)
 
 
 cdef inline Status describe_handle(const priorbox_handle* opaque, priorbox_info* out) noexcept nogil:
-    if out == NULL:
-        return bad_argument("an argument is NULL")
+    if opaque == NULL or out == NULL:
+        return null_argument()
     cdef const Plan* plan = &(<const Handle*>opaque).plan
     memset(out, 0, sizeof(priorbox_info))
     out.priors, out.height, out.width = plan.priors, <size_t>plan.side[1], <size_t>plan.side[0]
@@ -191,19 +199,21 @@ cdef inline Status describe_handle(const priorbox_handle* opaque, priorbox_info*
 cdef inline Status get_settings(
     const priorbox_handle* opaque, priorbox_detect_settings* detect, priorbox_match_settings* match
 ) noexcept nogil:
-    if (detect and not is_whole(detect, sizeof(detect[0]))) or (match and not is_whole(match, sizeof(match[0]))):
+    if opaque == NULL:
+        return null_argument()
+    if (detect and not is_whole(detect, LEAST_DETECT)) or (match and not is_whole(match, LEAST_MATCH)):
         return bad_struct()
     if detect != NULL:
-        detect[0] = (<const Handle*>opaque).detect
+        write_struct(detect, &(<const Handle*>opaque).detect)
     if match != NULL:
-        match[0] = (<const Handle*>opaque).match
+        write_struct(match, &(<const Handle*>opaque).match)
     return ok()
 
 
 cdef inline Status generate_priors(const priorbox_handle* opaque, float* out, size_t capacity) noexcept nogil:
     cdef const Handle* handle = <const Handle*>opaque
-    if out == NULL:
-        return bad_argument("an argument is NULL")
+    if opaque == NULL or out == NULL:
+        return null_argument()
     if capacity < <size_t>handle.plan.priors:
         return no_room(handle.plan.priors)
     if handle.own.length:

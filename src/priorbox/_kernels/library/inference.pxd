@@ -1,111 +1,108 @@
 # Detecting, decoding and NMS for C callers.
 
 from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport free
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_CLAMP_PHOTO, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_MAX_ITEMS,
-    PRIORBOX_PER_LAYER, PRIORBOX_SIGMOID, PRIORBOX_SOFTMAX, Status,
-)
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.common.status cimport bad_argument, no_memory, ok, status
+from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.detect.decode_all cimport decode_image
 from priorbox._kernels.detect.detect cimport Detector, Found, close_detector, run_detector, write_detections
-from priorbox._kernels.detect.head cimport DetectRule, Head, point_count, rows_of
-from priorbox._kernels.library.arguments cimport among, bad_struct, is_whole, no_room, read_photo, read_struct, usable
-from priorbox._kernels.library.handle cimport Handle
-from priorbox._kernels.library.structs cimport (
-    priorbox_detect_settings, priorbox_export, priorbox_functions, priorbox_handle, priorbox_outputs, priorbox_results,
-    priorbox_workspace,
+from priorbox._kernels.detect.head cimport Head, point_count
+from priorbox._kernels.library.arguments cimport (
+    LEAST_DETECT, LEAST_EXPORT, LEAST_RESULTS, among, bad_struct, is_whole, no_room, priorbox_variant, read_photo,
+    read_struct, usable, write_struct,
 )
-from priorbox._kernels.library.tensors cimport read_head
+from priorbox._kernels.library.handle cimport Handle
+from priorbox._kernels.library.tensors cimport Tensors, close_tensors, read_head
 from priorbox._kernels.nms.nms cimport nms_given
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.view cimport Part
+from priorbox_c cimport (
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_CLAMP_PHOTO, PRIORBOX_FAST, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH,
+    PRIORBOX_MAX_ITEMS, PRIORBOX_OVERLAP_SMALLER, PRIORBOX_PER_CLASS, PRIORBOX_SIGMOID, PRIORBOX_SOFTMAX,
+    priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_outputs, priorbox_results, priorbox_workspace,
+)
 
 cdef struct Workspace:
-    priorbox_functions functions
+    priorbox_variant variant
     Detector detector
-    Scratch views, results
-
-
-cdef inline Status create_workspace(const priorbox_functions* functions, priorbox_workspace** out) noexcept nogil:
-    cdef Workspace* space = <Workspace*>calloc(1, sizeof(Workspace))
-    if space == NULL:
-        return no_memory()
-    space.functions, out[0] = functions[0], <priorbox_workspace*>space
-    return ok()
-
-
-cdef inline void close_workspace(Workspace* space) noexcept nogil:
-    close_detector(&space.detector)
-    free(space.views.memory)
-    free(space.results.memory)
+    Tensors tensors
+    Scratch results
 
 
 cdef inline void release_workspace(priorbox_workspace* opaque) noexcept nogil:
-    close_workspace(<Workspace*>opaque)
-    free(opaque)
+    cdef Workspace* space = <Workspace*>opaque
+    if space != NULL:
+        close_detector(&space.detector)
+        close_tensors(&space.tensors)
+        free(space.results.memory)
+        free(space)
+
+
+cdef inline const char* explain_misfit(const priorbox_workspace* opaque) noexcept nogil:
+    return <const char*>"" if opaque == NULL else <const char*>(<const Workspace*>opaque).tensors.explanation
 
 
 cdef inline Status read_outputs(
     Head* head, const Handle* handle, Workspace* space, const priorbox_outputs* given, int letterbox
 ) noexcept nogil:
+    if handle == NULL or space == NULL:
+        return null_argument()
+    # A workspace's buffers are laid out for one width of vector, and Python can be told to use another.
+    if handle.variant.lanes != space.variant.lanes:
+        return bad_argument("the handle is of another backend")
     cdef priorbox_outputs outputs
     cdef priorbox_export export
-    if not read_struct(&outputs, given, sizeof(outputs)):
+    space.tensors.explanation[0] = 0
+    if not read_struct(&outputs, given, sizeof(outputs), sizeof(outputs)):
         return bad_struct()
-    if not read_struct(&export, outputs.exported_as if outputs.exported_as else &handle.exported_as, sizeof(export)):
+    cdef const priorbox_export* chosen = &handle.exported_as
+    if outputs.exported_as != NULL:
+        if not read_struct(&export, outputs.exported_as, sizeof(export), LEAST_EXPORT):
+            return bad_struct()
+        chosen = &export
+    cdef Status result = read_head(head, &space.tensors, &handle.plan, chosen, &outputs)
+    return result if result.code else read_photo(&handle.plan, &outputs.source, letterbox, &head.photo)
+
+
+cdef inline Status read_settings(priorbox_detect_settings* s, const priorbox_detect_settings* given) noexcept nogil:
+    if not read_struct(s, given, sizeof(s[0]), LEAST_DETECT):
         return bad_struct()
-    cdef Status result = read_head(head, &space.views, &handle.plan, &export, &outputs)
-    if result.code:
-        return result
-    cdef Py_ssize_t background = handle.plan.coder.background, classes = head.scores.columns
-    if classes and background >= 0 and (background >= classes or classes == 1):
-        return bad_argument("the scores must hold the coder's background column and another")
-    if classes and export.background_last and 0 < background < classes - 1:
-        return bad_argument("this head has its background last, but the coder's is another column")
-    return read_photo(&handle.plan, &outputs.source, letterbox, &head.photo)
+    if not (0 <= s.iou_threshold <= 1 and 0 <= s.beta <= PRIORBOX_LARGEST):
+        return bad_argument("iou_threshold must be from 0 to 1, and beta finite and not negative")
+    if not (among(s.nms, PRIORBOX_FAST) and among(s.overlap, PRIORBOX_OVERLAP_SMALLER)):
+        return bad_argument("nms or overlap has an unknown value")
+    cdef size_t most = PRIORBOX_MAX_ITEMS
+    s.top_k, s.top_k_per_layer = min(s.top_k, most), min(s.top_k_per_layer, most)
+    s.max_detections = min(s.max_detections, most)
+    return ok()
 
 
-cdef inline Py_ssize_t cap_of(size_t given) noexcept nogil:
-    return min(given, <size_t>PRIORBOX_MAX_ITEMS)
-
-
-cdef inline Status read_detect_rule(
-    DetectRule* rule, const priorbox_detect_settings* s, const Head* head
-) noexcept nogil:
-    if not 1 <= head.scores.columns <= PRIORBOX_MAX_ITEMS // rows_of(head):
-        return bad_argument("there must be at least one column of scores, and at most 2^30 scores in all")
-    if not (0 <= s.score_threshold <= 1 and 0 <= s.iou_threshold <= 1):
-        return bad_argument("score_threshold and iou_threshold must be from 0 to 1")
-    if not (among(s.activation, PRIORBOX_SIGMOID) and among(s.nms, PRIORBOX_PER_LAYER)):
-        return bad_argument("activation or nms has an unknown value")
-    if not among(s.clip, PRIORBOX_CLAMP_PHOTO):
-        return bad_argument("clip has an unknown value")
+cdef inline Status check_scoring(const priorbox_detect_settings* s, const Head* head) noexcept nogil:
+    if not (head.scores.columns and 0 <= s.score_threshold <= 1):
+        return bad_argument("there must be a column of scores, and score_threshold must be from 0 to 1")
+    if not (among(s.activation, PRIORBOX_SIGMOID) and among(s.clip, PRIORBOX_CLAMP_PHOTO)):
+        return bad_argument("activation or clip has an unknown value")
     if s.activation == PRIORBOX_SOFTMAX and (head.scores.columns == 1 or head.objectness.count):
         return bad_argument("a softmax is not for one column, or for an objectness")
     cdef size_t k, count = s.threshold_count
-    if count not in (0, <size_t>head.scores.columns) or not usable(s.score_thresholds, count, 4):
+    cdef bint by_label = head.labels.count and count <= PRIORBOX_MAX_ITEMS
+    if not (usable(s.score_thresholds, count, 4) and (by_label or count in (0, <size_t>head.scores.columns))):
         return bad_argument("score_thresholds must have one entry for each column of scores")
     for k in range(count):
         if not 0 <= s.score_thresholds[k] <= PRIORBOX_LARGEST:
             return status(PRIORBOX_BAD_ARGUMENT, k, "a score threshold is negative or not finite")
-    rule[0] = DetectRule(
-        s.activation, s.nms, s.clip, s.score_threshold, s.iou_threshold, NULL, cap_of(s.top_k),
-        cap_of(s.top_k_per_layer), cap_of(s.max_detections), s.best_class != 0, s.plus_one != 0,
-    )
-    if count:
-        rule.score_thresholds = s.score_thresholds
     return ok()
 
 
-cdef inline bint clear_results(priorbox_results* out) noexcept nogil:
-    if not is_whole(out, sizeof(priorbox_results)):
+cdef inline bint clear_results(priorbox_results* own, priorbox_results* given) noexcept nogil:
+    memset(own, 0, sizeof(priorbox_results))
+    own.struct_size = sizeof(priorbox_results)
+    if not is_whole(given, LEAST_RESULTS):
         return False
-    memset(&out.count, 0, sizeof(priorbox_results) - sizeof(size_t))
+    write_struct(given, own)
     return True
 
 
@@ -136,17 +133,24 @@ cdef inline Status detect_outputs(
 ) noexcept nogil:
     cdef const Handle* handle = <const Handle*>opaque
     cdef Workspace* space = <Workspace*>workspace
-    cdef priorbox_detect_settings settings
-    if not (clear_results(out) and read_struct(&settings, given if given else &handle.detect, sizeof(settings))):
+    cdef priorbox_results found
+    if not clear_results(&found, out):
         return bad_struct()
+    if handle == NULL:
+        return null_argument()
+    cdef priorbox_detect_settings settings
     cdef Head head
-    cdef DetectRule rule
-    cdef Status result = read_outputs(&head, handle, space, outputs, settings.letterbox)
+    cdef Status result = read_settings(&settings, given if given else &handle.detect)
     if not result.code:
-        result = read_detect_rule(&rule, &settings, &head)
+        result = read_outputs(&head, handle, space, outputs, settings.letterbox)
     if not result.code:
-        result = run_detector(&space.detector, &handle.plan, &head, &rule)
-    return result if result.code else write_results(space, &handle.plan, &head, out)
+        result = check_scoring(&settings, &head)
+    if not result.code:
+        result = run_detector(&space.detector, &handle.plan, &head, &settings)
+    if not result.code:
+        result = write_results(space, &handle.plan, &head, &found)
+    write_struct(out, &found)
+    return result
 
 
 cdef inline Status decode_outputs(
@@ -158,8 +162,8 @@ cdef inline Status decode_outputs(
     cdef Status result = read_outputs(&head, handle, <Workspace*>workspace, outputs, PRIORBOX_LETTERBOX_STRETCH)
     if result.code:
         return result
-    if head.photo.height:
-        return bad_argument("decoded boxes are in the priors' unit, so the outputs take no source")
+    if head.photo.height or head.labels.count:
+        return bad_argument("this gives each prior's box in the priors' unit, so it takes no source and no labels")
     if not (usable(boxes, 1, 4) and usable(keypoints, points, 4)):
         return bad_argument("boxes or keypoints is NULL or misaligned")
     if points and points != <size_t>point_count(&handle.plan, &head):
@@ -175,18 +179,21 @@ cdef inline Status suppress_boxes(
     const priorbox_detect_settings* given, priorbox_results* out,
 ) noexcept nogil:
     cdef priorbox_detect_settings s
-    if not (clear_results(out) and read_struct(&s, given, sizeof(s))):
+    cdef priorbox_results kept
+    if not clear_results(&kept, out):
         return bad_struct()
+    cdef Status result = read_settings(&s, given) if workspace else null_argument()
+    if result.code:
+        return result
+    s.nms = s.nms if s.nms >= PRIORBOX_FAST else PRIORBOX_PER_CLASS  # The labels say which boxes compete.
     if not (usable(boxes, count, 4) and usable(scores, count, 4) and usable(labels, labels != NULL, 8)):
         return bad_argument("an array is NULL or misaligned")
-    if count > PRIORBOX_MAX_ITEMS or not 0 <= s.iou_threshold <= 1:
-        return bad_argument("there may be 2^30 boxes, and iou_threshold must be from 0 to 1")
+    if count > PRIORBOX_MAX_ITEMS:
+        return bad_argument("there may be 2^30 boxes")
     cdef uint64_t* keys = <uint64_t*>borrow(&(<Workspace*>workspace).results, 2 * count * sizeof(uint64_t))
     if keys == NULL:
         return no_memory()
     cdef Py_ssize_t found = 0
-    cdef Status result = nms_given(
-        boxes, scores, labels, count, s.iou_threshold, s.plus_one != 0, cap_of(s.max_detections), keys, &found
-    )
+    result = nms_given(boxes, scores, labels, count, &s, keys, &found)
     out.count, out.indices = max(found, 0), <const int64_t*>keys
     return result

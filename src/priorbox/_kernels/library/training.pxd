@@ -2,26 +2,24 @@
 
 from libc.stdint cimport int64_t
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_ATSS,
-    PRIORBOX_SMALLEST, Status,
-)
-from priorbox._kernels.common.status cimport bad_argument, ok
+from priorbox._kernels.common.status cimport Status, bad_argument, null_argument, ok
 from priorbox._kernels.library.arguments cimport (
-    MAX_POINTS, among, bad_struct, is_whole, no_room, read_photo, read_struct, usable,
+    LEAST_MATCH, MAX_POINTS, among, bad_struct, is_whole, no_room, read_photo, read_struct, usable,
 )
 from priorbox._kernels.library.handle cimport Handle
-from priorbox._kernels.library.structs cimport priorbox_handle, priorbox_match_settings, priorbox_rows, priorbox_truth
-from priorbox._kernels.match.iou cimport MatchRule
 from priorbox._kernels.plan.photo cimport Photo
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.dense cimport encode_dense
 from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
 from priorbox._kernels.targets.row cimport Rows
 from priorbox._kernels.targets.sparse cimport Sparse, close_sparse, open_sparse, write_sparse
+from priorbox_c cimport (
+    PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_ATSS,
+    PRIORBOX_SMALLEST, priorbox_handle, priorbox_match_settings, priorbox_rows, priorbox_truth,
+)
 
 
-cdef inline Status read_match_settings(MatchRule* rule, const priorbox_match_settings* s) noexcept nogil:
+cdef inline Status check_match_settings(const priorbox_match_settings* s) noexcept nogil:
     cdef float negative = s.threshold if s.negative_threshold < 0 else s.negative_threshold
     if not (<float>PRIORBOX_SMALLEST <= s.threshold <= 1 and negative <= s.threshold):
         return bad_argument("threshold must be above 0 and at most 1, and negative_threshold no higher")
@@ -31,10 +29,6 @@ cdef inline Status read_match_settings(MatchRule* rule, const priorbox_match_set
         return bad_argument("rule or force has an unknown value")
     if s.rule == PRIORBOX_RULE_ATSS and not 1 <= s.top_k <= PRIORBOX_MAX_NEAREST:
         return bad_argument("top_k must be from 1 to 256")
-    rule[0] = MatchRule(
-        s.rule, s.threshold, negative, s.force_threshold, s.force, <Py_ssize_t>s.top_k, s.ignore_threshold,
-        s.skip_invalid != 0, s.unit_stated != 0,
-    )
     return ok()
 
 
@@ -64,10 +58,10 @@ cdef inline const char* fault_in_arrays(
 
 
 cdef inline Status encode_listed(
-    const Plan* plan, const Batch* batch, const MatchRule* rule, const Rows* rows, priorbox_rows* out
+    const Plan* plan, const Batch* batch, const priorbox_match_settings* settings, const Rows* rows, priorbox_rows* out
 ) noexcept nogil:
     cdef Sparse sparse
-    cdef Status result = open_sparse(&sparse, plan, batch, rule)
+    cdef Status result = open_sparse(&sparse, plan, batch, settings)
     if not result.code:
         out.count, out.ignored_count = sparse.count, sparse.ignored_count
         if out.count > out.capacity or out.ignored_count > out.ignored_capacity:
@@ -85,17 +79,18 @@ cdef inline Status encode_truth(
     cdef const Handle* handle = <const Handle*>opaque
     cdef priorbox_truth t
     cdef priorbox_match_settings settings
-    if not (read_struct(&t, given, sizeof(t)) and is_whole(out, sizeof(priorbox_rows))):
+    if handle == NULL:
+        return null_argument()
+    if not (read_struct(&t, given, sizeof(t), sizeof(t)) and is_whole(out, sizeof(priorbox_rows))):
         return bad_struct()
-    if not read_struct(&settings, given_settings if given_settings else &handle.match, sizeof(settings)):
+    if not read_struct(&settings, given_settings if given_settings else &handle.match, sizeof(settings), LEAST_MATCH):
         return bad_struct()
     if not handle.trainable:
         return bad_argument("this head is trained by a rule that priorbox lacks")
     if fault_in_arrays(&handle.plan, &t, out) != NULL:
         return bad_argument(fault_in_arrays(&handle.plan, &t, out))
-    cdef MatchRule rule
     cdef Frame frame = Frame(Photo(0, 0, 0, 0, 0, 0), t.valid_height, t.valid_width, settings.allowed_border)
-    cdef Status result = read_match_settings(&rule, &settings)
+    cdef Status result = check_match_settings(&settings)
     if not result.code:
         result = read_photo(&handle.plan, &t.source, t.letterbox, &frame.photo)
     if result.code:
@@ -109,6 +104,6 @@ cdef inline Status encode_truth(
     cdef Batch batch = Batch(objects, 1, &starts[0], &region_starts[0], &frame)
     cdef Rows rows = Rows(out.matches, out.offsets, out.labels, out.keypoints, out.keypoint_mask)
     if out.sparse:
-        return encode_listed(&handle.plan, &batch, &rule, &rows, out)
+        return encode_listed(&handle.plan, &batch, &settings, &rows, out)
     out.count = handle.plan.priors
-    return no_room(out.count) if out.capacity < out.count else encode_dense(&handle.plan, &batch, &rule, &rows)
+    return no_room(out.count) if out.capacity < out.count else encode_dense(&handle.plan, &batch, &settings, &rows)

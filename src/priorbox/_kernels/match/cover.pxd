@@ -4,10 +4,9 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport Status
 from priorbox._kernels.common.machine cimport groups_for, vec
 from priorbox._kernels.common.overlap cimport box_extent
-from priorbox._kernels.common.status cimport no_memory, ok
+from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.match.claims cimport NO_PRIOR, Claims, clear_claims, close_claims
 from priorbox._kernels.match.search cimport LEAST_OVERLAP, NEVER, Field, Search, search_priors
 from priorbox._kernels.plan.plan cimport Plan

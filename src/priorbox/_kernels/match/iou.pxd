@@ -4,10 +4,6 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_FORCE_ALL_BEST, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_FORCE_BIPARTITE,
-    PRIORBOX_FORCE_NONE, PRIORBOX_FORCE_TIES,
-)
 from priorbox._kernels.common.machine cimport LANES, groups_for, lowest_bit, vec, vec_all, vec_less, vec_store
 from priorbox._kernels.common.overlap cimport (
     SLACK, Box, Extent, Group, Probe, aim, box_extent, extent_of, highest_iou, set_lane,
@@ -16,14 +12,10 @@ from priorbox._kernels.common.sort cimport descending, sort_front, value_of
 from priorbox._kernels.match.claims cimport NO_PRIOR, Claim, claim_for, close_claims, is_forced
 from priorbox._kernels.match.search cimport LEAST_OVERLAP, NEVER, Field, Search, search_priors
 from priorbox._kernels.plan.plan cimport Plan, prior_at
-
-cdef struct MatchRule:  # As `MatchRule` in Python.
-    int rule
-    float threshold, negative_threshold, force_threshold
-    int force
-    Py_ssize_t top_k
-    float ignore_threshold
-    bint skip_invalid, unit_stated
+from priorbox_c cimport (
+    PRIORBOX_FORCE_ALL_BEST, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_FORCE_BIPARTITE,
+    PRIORBOX_FORCE_NONE, PRIORBOX_FORCE_TIES, priorbox_match_settings,
+)
 
 cdef struct Matcher:
     Field field
@@ -159,30 +151,31 @@ cdef inline void force_all_best(Matcher* m) noexcept nogil:
             search_priors(&m.field, search)
 
 
-cdef inline void claim_by_iou(Matcher* m, const MatchRule* rule) noexcept nogil:
+cdef inline void claim_by_iou(Matcher* m, const priorbox_match_settings* settings) noexcept nogil:
     """Takes `searches` with their boxes, and no claims. Those that it makes are positive if they are forced or reach
     the threshold, and are otherwise ignored."""
-    cdef float claim_from = max(rule.negative_threshold or rule.threshold, LEAST_OVERLAP)
-    cdef float least = max(rule.force_threshold, LEAST_OVERLAP)
+    cdef float ignored_from = settings.negative_threshold if settings.negative_threshold > 0 else settings.threshold
+    cdef float claim_from = max(ignored_from, LEAST_OVERLAP)
+    cdef float least = max(settings.force_threshold, LEAST_OVERLAP)
     cdef Py_ssize_t k
     cdef Search* search
     for k in range(m.count):
         search = &m.searches[k]
         search.claim_from, search.best_prior = claim_from, NO_PRIOR
-        search.best = NEVER if rule.force == PRIORBOX_FORCE_NONE else least
+        search.best = NEVER if settings.force == PRIORBOX_FORCE_NONE else least
         search.only_unforced = search.force_claims = search.seize_claims = False
         search_priors(&m.field, search)
 
-    if rule.force == PRIORBOX_FORCE_BEST or rule.force == PRIORBOX_FORCE_BEST_FIRST:
+    if settings.force == PRIORBOX_FORCE_BEST or settings.force == PRIORBOX_FORCE_BEST_FIRST:
         for k in range(m.count):
-            search = &m.searches[k if rule.force == PRIORBOX_FORCE_BEST else m.count - 1 - k]
+            search = &m.searches[k if settings.force == PRIORBOX_FORCE_BEST else m.count - 1 - k]
             if search.best_prior != NO_PRIOR:
                 force_pair(m, search)
-    elif rule.force == PRIORBOX_FORCE_ALL_BEST:
+    elif settings.force == PRIORBOX_FORCE_ALL_BEST:
         force_all_best(m)
-    elif rule.force == PRIORBOX_FORCE_TIES:
+    elif settings.force == PRIORBOX_FORCE_TIES:
         rank_boxes(m)
-        force_ties(m, rule.threshold, claim_from)
-    elif rule.force == PRIORBOX_FORCE_BIPARTITE:
+        force_ties(m, settings.threshold, claim_from)
+    elif settings.force == PRIORBOX_FORCE_BIPARTITE:
         rank_boxes(m)
         force_bipartite(m, least)

@@ -3,7 +3,6 @@
 
 from libc.stdint cimport int32_t, uint32_t
 
-from priorbox._kernels.common.codes cimport PRIORBOX_LARGEST
 from priorbox._kernels.common.machine cimport (
     ALL_LANES, LANES, Inlined, groups_for, largest_lane, lowest_bit, vec, vec_all, vec_less, vec_load, vec_max,
     vec_store,
@@ -13,6 +12,7 @@ from priorbox._kernels.match.claims cimport Claim, Claims, claim_for, is_forced
 from priorbox._kernels.match.mask cimport Mask, Window, in_any_region
 from priorbox._kernels.plan.grid cimport Block, prior_in
 from priorbox._kernels.plan.plan cimport Plan
+from priorbox_c cimport PRIORBOX_LARGEST
 
 cdef extern from *:
     const float NEVER "2.0f"  # An IoU or a score that nothing reaches.

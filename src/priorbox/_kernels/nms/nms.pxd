@@ -1,19 +1,23 @@
 # Non-maximum suppression of given boxes.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memset
+from libc.stdint cimport int64_t, uint32_t, uint64_t
+from libc.string cimport memcpy, memset
 
-from priorbox._kernels.common.codes cimport PRIORBOX_BAD_BOX, PRIORBOX_BAD_SCORE, Status
 from priorbox._kernels.common.machine cimport (
-    LANES, PER_VEC, any_marked, marks, marks_or, no_marks, vec, vec_all, vec_exceeds, vec_first_pairs, vec_load,
-    vec_second_pairs,
+    LANES, PER_VEC, Inlined, any_marked, marks, marks_or, no_marks, vec, vec_all, vec_exceeds, vec_first_pairs,
+    vec_load, vec_second_pairs,
 )
-from priorbox._kernels.common.overlap cimport box_extent
+from priorbox._kernels.common.overlap cimport Box, box_extent
 from priorbox._kernels.common.sort cimport descending, sort_more
-from priorbox._kernels.common.status cimport no_memory, ok, status
+from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.nms.few cimport FEW_BOXES, suppress_few
-from priorbox._kernels.nms.rtree cimport NO_BOX, Forest, Tree, clear_forest, close_forest, keep, suppressor, tree_for
+from priorbox._kernels.nms.rtree cimport NO_BOX, Tree, tree_for
+from priorbox._kernels.nms.suppressor cimport Suppressor, add_rival, clear_suppressor, close_suppressor, rival_of
+from priorbox_c cimport (
+    PRIORBOX_BAD_BOX, PRIORBOX_BAD_SCORE, PRIORBOX_FAST, PRIORBOX_OVERLAP_IOU, PRIORBOX_PER_CLASS,
+    priorbox_detect_settings,
+)
 
 cdef extern from *:
     const float FARTHEST "1e18f"  # Areas stay within float32.
@@ -45,54 +49,67 @@ cdef inline Status check_given(const float* boxes, const float* scores, Py_ssize
     return ok()
 
 
-cdef inline Py_ssize_t suppress_given(
-    const float* boxes, const int64_t* labels, uint64_t* keys, Py_ssize_t count, float threshold, float pixel,
-    Py_ssize_t most,
+cdef inline Inlined suppress_given(
+    Suppressor* s, const float* boxes, const int64_t* labels, uint64_t* keys, Py_ssize_t count,
+    const priorbox_detect_settings* settings, int overlap, Py_ssize_t* kept,
 ) noexcept nogil:
     """Leaves the kept indices at the front of `keys`, which has room for twice `count`. -1 if memory ran out."""
-    cdef Forest forest
-    memset(&forest, 0, sizeof(Forest))
-    if not clear_forest(&forest, 1 if labels == NULL else count, threshold):
-        return -1
-    cdef Py_ssize_t k, ordered = 0, found = 0
+    cdef Py_ssize_t k, ordered = 0, found = 0, most = <Py_ssize_t>settings.max_detections or count
+    cdef float pixel = settings.plus_one != 0
+    cdef bint alone, fast = settings.nms == PRIORBOX_FAST
     cdef uint32_t index
-    cdef const float* box
-    cdef float measured[4]
-    cdef Tree* tree = tree_for(&forest, 0)
+    cdef Box box
+    cdef Tree* tree = tree_for(&s.forest, 0)
     for k in range(count):
         if k == ordered:
             ordered += sort_more(keys, keys + count, ordered, count, most)
         index = <uint32_t>keys[k]
-        box = boxes + 4 * <size_t>index
-        measured[0], measured[1], measured[2], measured[3] = box[0], box[1], box[2] + pixel, box[3] + pixel
+        memcpy(&box, boxes + 4 * <size_t>index, sizeof(Box))
+        box.v[2], box.v[3] = box.v[2] + pixel, box.v[3] + pixel
         if labels != NULL:
-            tree = tree_for(&forest, labels[index])
-        if suppressor(&forest, tree, measured, box_extent(measured).min_area, False) == NO_BOX:
+            tree = tree_for(&s.forest, labels[index])
+        alone = rival_of(s, tree, overlap, &box, box_extent(box.v).min_area, False) == NO_BOX
+        if alone or fast:
             keys[found] = index
-            found = found + 1 if keep(&forest, tree, measured, <int32_t>found) else -1
+            found = found + alone if add_rival(s, tree, overlap, &box) else -1
             if found == most or found < 0:
                 break
-    close_forest(&forest)
+    kept[0] = found
+
+
+cdef inline bint has_lowest(const float* scores, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef int found = False
+    for k in range(count):
+        found |= scores[k] == -INFINITY
     return found
 
 
 cdef inline Status nms_given(
-    const float* boxes, const float* scores, const int64_t* labels, Py_ssize_t count, float threshold, bint plus_one,
-    Py_ssize_t most, uint64_t* keys, Py_ssize_t* found,
+    const float* boxes, const float* scores, const int64_t* labels, Py_ssize_t count,
+    const priorbox_detect_settings* settings, uint64_t* keys, Py_ssize_t* found,
 ) noexcept nogil:
     """The first `found` of `keys`, which has room for twice `count`, end up as the kept indices."""
     cdef Status result = check_given(boxes, scores, count)
     if result.code:
         return result
+    cdef bint usual = settings.overlap == PRIORBOX_OVERLAP_IOU and settings.nms == PRIORBOX_PER_CLASS
+    if usual and labels == NULL and 0 < count <= FEW_BOXES and not has_lowest(scores, count):
+        found[0] = suppress_few(
+            boxes, scores, keys, count, settings.iou_threshold, settings.plus_one != 0,
+            <Py_ssize_t>settings.max_detections or count,
+        )
+        return result
     cdef Py_ssize_t k
-    cdef int has_lowest = False
-    if labels == NULL and 0 < count <= FEW_BOXES:
-        for k in range(count):
-            has_lowest |= scores[k] == -INFINITY
-        if not has_lowest:
-            found[0] = suppress_few(boxes, scores, keys, count, threshold, plus_one, most or count)
-            return result
     for k in range(count):
         keys[k] = descending(scores[k], <uint32_t>k)
-    found[0] = suppress_given(boxes, labels, keys, count, threshold, plus_one, most or count)
+    cdef Suppressor s
+    memset(&s, 0, sizeof(Suppressor))
+    found[0] = -1
+    if clear_suppressor(&s, 1 if labels == NULL else count, settings, NULL):
+        if usual:
+            suppress_given(&s, boxes, labels, keys, count, settings, PRIORBOX_OVERLAP_IOU, found)
+        else:
+            suppress_given(&s, boxes, labels, keys, count, settings, settings.overlap, found)
+    close_suppressor(&s)
     return no_memory() if found[0] < 0 else ok()

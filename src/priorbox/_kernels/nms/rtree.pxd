@@ -13,7 +13,7 @@ from priorbox._kernels.common.machine cimport (
 )
 from priorbox._kernels.common.memory cimport reserve
 from priorbox._kernels.common.overlap cimport (
-    SLACK, Extent, Group, Probe, aim, aim_at, box_extent, get_lane, highest_iou, joined, set_lane,
+    SLACK, Extent, Group, Probe, aim, aim_at, get_lane, highest_iou, joined, set_lane,
 )
 from priorbox._kernels.common.sort cimport descending, sort_front
 
@@ -106,7 +106,7 @@ cdef inline int32_t search_tree(
     return search_branch(forest, root, &probe, lowest)
 
 
-cdef inline int32_t suppressor(
+cdef inline int32_t first_overlap(
     const Forest* forest, const Tree* tree, const float* box, float area, bint lowest
 ) noexcept nogil:
     """NO_BOX unless a kept box overlaps this one too much. With `lowest`, then the first such to be kept."""
@@ -123,6 +123,34 @@ cdef inline int32_t suppressor(
         if found != NO_BOX or not node.following:
             return found
         node = &forest.nodes[node.following]
+
+
+cdef inline Py_ssize_t list_below(
+    const Forest* forest, const Node* node, const Probe* probe, int32_t* out
+) noexcept nogil:
+    cdef Py_ssize_t g, count = 0
+    cdef uint32_t lanes
+    cdef int32_t item
+    for g in range(groups_for(node.count)):
+        lanes = vec_less(vec_all(SLACK * forest.threshold), highest_iou(&node.groups[g], probe, False))
+        while lanes:
+            item = node.items[g * LANES + lowest_bit(lanes)]
+            lanes &= lanes - 1
+            if node.level:
+                count += list_below(forest, &forest.nodes[item], probe, out + count)
+            else:
+                out[count] = item
+                count += 1
+    return count + (list_below(forest, &forest.nodes[node.following], probe, out + count) if node.following else 0)
+
+
+cdef inline Py_ssize_t list_near(
+    const Forest* forest, const Tree* tree, const float* box, float area, int32_t* out
+) noexcept nogil:
+    """Lists the kept boxes whose IoU with this one could be above the threshold, and returns their number."""
+    cdef Probe probe
+    aim_at(&probe, box, area)
+    return list_below(forest, &forest.nodes[tree.root], &probe, out) if tree.root >= 0 else 0
 
 
 cdef inline int32_t new_node(Forest* forest, int32_t level) noexcept nogil:
@@ -251,9 +279,8 @@ cdef inline bint plant_tree(Forest* forest, Tree* tree) noexcept nogil:
     return room_for_nodes(forest, MOST_NEW_NODES)
 
 
-cdef inline bint keep(Forest* forest, Tree* tree, const float* corners, int32_t item) noexcept nogil:
+cdef inline bint keep(Forest* forest, Tree* tree, Extent box, int32_t item) noexcept nogil:
     """False if memory ran out."""
-    cdef Extent box = box_extent(corners)
     if not (box.min_area > 0 and forest.threshold < 1):  # It could never suppress another.
         return True
     if not room_for_nodes(forest, MOST_NEW_NODES):

@@ -3,7 +3,7 @@
 
 from libc.math cimport ceil, floor
 
-from priorbox._kernels.common.codes cimport (
+from priorbox_c cimport (
     PRIORBOX_MAX_PRIORS, PRIORBOX_STEP_FIT, PRIORBOX_STEP_NONE, PRIORBOX_UNITS_IMAGE, PRIORBOX_UNITS_SHORTER,
     PRIORBOX_UNITS_STEP,
 )

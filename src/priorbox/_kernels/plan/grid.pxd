@@ -4,16 +4,16 @@
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcpy
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CENTER_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CLIP_SIZE, PRIORBOX_CXCYWH,
-    PRIORBOX_CYCXHW, PRIORBOX_MAX_PRIORS, PRIORBOX_XYWH, PRIORBOX_YXYX, Status,
-)
 from priorbox._kernels.common.divide cimport Divisor, divisor_of
 from priorbox._kernels.common.machine cimport PER_VEC, vec
 from priorbox._kernels.common.memory cimport vec_aligned
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.common.status cimport no_memory, ok, status
+from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.plan.description cimport Axis, Description, LayerRule, axis_of
+from priorbox_c cimport (
+    PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CENTER_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CLIP_SIZE, PRIORBOX_CXCYWH,
+    PRIORBOX_CYCXHW, PRIORBOX_MAX_PRIORS, PRIORBOX_XYWH, PRIORBOX_YXYX,
+)
 
 cdef enum:
     PERIOD_OF_NINE = 9 * PER_VEC

@@ -2,11 +2,11 @@
 
 from libc.math cimport floor, rint
 
-from priorbox._kernels.common.codes cimport (
+from priorbox._kernels.plan.plan cimport Plan
+from priorbox_c cimport (
     PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_TOP_LEFT,
     PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
 )
-from priorbox._kernels.plan.plan cimport Plan
 
 cdef struct Photo:
     double height, width  # Zeros for no photo.

@@ -5,14 +5,14 @@ from libc.stdint cimport uint32_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport PRIORBOX_CXCYWH, PRIORBOX_XYXY, Status
 from priorbox._kernels.common.divide cimport bits_for, quotient
 from priorbox._kernels.common.machine cimport groups_for
 from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Group, extent_of, set_lane
-from priorbox._kernels.common.status cimport no_memory, ok
+from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.plan.description cimport Axis, CoderRule, Description, LayerRule, axis_of
 from priorbox._kernels.plan.generate cimport write_box
 from priorbox._kernels.plan.grid cimport Block, Grid, close_grid, open_grid
+from priorbox_c cimport PRIORBOX_CXCYWH, PRIORBOX_XYXY
 
 cdef extern from *:
     const double USUAL_GROWTH "(1000.0 / 16)"  # The cap on a box's size over its prior's that decoders commonly use.
@@ -138,7 +138,7 @@ cdef inline Status open_plan(Plan* plan, const Description* described, bint norm
 
     for k in range(described.layer_count):
         tracks += described.layers[k].shape_count
-    plan.levels = <Level*>malloc(described.layer_count * sizeof(Level))
+    plan.levels = <Level*>calloc(described.layer_count, sizeof(Level))
     plan.tracks = <Track*>malloc(tracks * sizeof(Track))
     plan.track_extents = <Group*>calloc(groups_for(tracks), sizeof(Group))
     if plan.levels == NULL or plan.tracks == NULL or plan.track_extents == NULL:

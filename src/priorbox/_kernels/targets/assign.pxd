@@ -5,23 +5,23 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport PRIORBOX_RULE_ATSS, PRIORBOX_RULE_IOU, Status
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport Box, box_extent
-from priorbox._kernels.common.status cimport no_memory, ok
+from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.match.atss cimport claim_by_atss
 from priorbox._kernels.match.claims cimport Claim, clear_claims
-from priorbox._kernels.match.iou cimport MatchRule, Matcher, claim_by_iou, close_matcher, open_matcher
+from priorbox._kernels.match.iou cimport Matcher, claim_by_iou, close_matcher, open_matcher
 from priorbox._kernels.match.mask cimport Mask, Window, valid_window
 from priorbox._kernels.match.masked cimport Runs, close_runs, list_masked
 from priorbox._kernels.plan.photo cimport Mapping, to_photo
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.objects cimport Batch, Frame, box_in_input, check_image, fault_in, frame_of
+from priorbox_c cimport PRIORBOX_RULE_ATSS, PRIORBOX_RULE_IOU, priorbox_match_settings
 
 cdef struct Assigner:
     const Plan* plan
     const Batch* batch
-    const MatchRule* rule
+    const priorbox_match_settings* settings
     Matcher matcher
     Mask mask
     Scratch mask_memory
@@ -29,15 +29,15 @@ cdef struct Assigner:
 
 
 cdef inline Status open_assigner(
-    Assigner* a, const Plan* plan, const Batch* batch, const MatchRule* rule
+    Assigner* a, const Plan* plan, const Batch* batch, const priorbox_match_settings* settings
 ) noexcept nogil:
     """Checks the whole batch. Whatever this returns, the assigner is then to be closed."""
     memset(a, 0, sizeof(Assigner))
-    a.plan, a.batch, a.rule = plan, batch, rule
+    a.plan, a.batch, a.settings = plan, batch, settings
     cdef Py_ssize_t image, most = 0
     cdef Status result
     for image in range(batch.images):
-        result = check_image(plan, batch, image, rule)
+        result = check_image(plan, batch, image, settings)
         if result.code:
             return result
         most = max(most, batch.starts[image + 1] - batch.starts[image])
@@ -62,7 +62,7 @@ cdef inline bint set_mask(Assigner* a, Py_ssize_t image, const Frame* frame, con
     mask.windows = <Window*>borrow(&a.mask_memory, plan.track_count * sizeof(Window) + mask.region_count * sizeof(Box))
     if mask.windows == NULL:
         return False
-    mask.regions, mask.threshold = <Box*>(mask.windows + plan.track_count), a.rule.ignore_threshold
+    mask.regions, mask.threshold = <Box*>(mask.windows + plan.track_count), a.settings.ignore_threshold
     cdef Py_ssize_t k
     for k in range(mask.region_count):
         mask.regions[k] = box_in_input(a.batch.objects.regions + 4 * (starts[image] + k), mapping)
@@ -88,7 +88,7 @@ cdef inline bint take_image(Assigner* a, Py_ssize_t image) noexcept nogil:
     m.count = 0
     for k in range(start, a.batch.starts[image + 1]):
         box = box_in_input(a.batch.objects.boxes + 4 * k, mapping)
-        if not (a.rule.skip_invalid and fault_in(a.plan, &a.batch.objects, k, &box)):
+        if not (a.settings.skip_invalid and fault_in(a.plan, &a.batch.objects, k, &box)):
             m.searches[m.count].box, m.searches[m.count].index = box_extent(box.v), <int32_t>(k - start)
             m.count += 1
     return set_mask(a, image, &frame, mapping)
@@ -96,20 +96,20 @@ cdef inline bint take_image(Assigner* a, Py_ssize_t image) noexcept nogil:
 
 cdef inline bint ignores_the_rest(const Assigner* a) noexcept nogil:
     """Every IoU reaches a negative threshold of 0, so no prior is background."""
-    return a.rule.rule == PRIORBOX_RULE_IOU and a.rule.negative_threshold == 0 and a.matcher.count > 0
+    return a.settings.rule == PRIORBOX_RULE_IOU and a.settings.negative_threshold == 0 and a.matcher.count > 0
 
 
 cdef inline bint make_claims(Assigner* a, int32_t* by_prior) noexcept nogil:
     """For the image that was taken last. False if memory ran out."""
     if not clear_claims(&a.matcher.field.claims, by_prior):
         return False
-    if a.rule.rule == PRIORBOX_RULE_ATSS:
-        claim_by_atss(&a.matcher, a.rule.top_k)
+    if a.settings.rule == PRIORBOX_RULE_ATSS:
+        claim_by_atss(&a.matcher, a.settings.top_k)
     else:
-        claim_by_iou(&a.matcher, a.rule)
+        claim_by_iou(&a.matcher, a.settings)
     a.masked.count = 0
     return not a.matcher.field.claims.out_of_memory and list_masked(a.plan, &a.mask, &a.masked)
 
 
 cdef inline bint is_positive(const Assigner* a, const Claim* claim) noexcept nogil:
-    return claim.forced | (claim.iou >= a.rule.threshold)
+    return claim.forced | (claim.iou >= a.settings.threshold)

@@ -3,17 +3,16 @@
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport Status
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.common.status cimport no_memory
+from priorbox._kernels.common.status cimport Status, no_memory
 from priorbox._kernels.match.claims cimport Claim
-from priorbox._kernels.match.iou cimport MatchRule
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.assign cimport (
     Assigner, close_assigner, ignores_the_rest, is_positive, make_claims, open_assigner, take_image,
 )
 from priorbox._kernels.targets.objects cimport Batch
 from priorbox._kernels.targets.row cimport BACKGROUND, IGNORED, IGNORED_LABEL, Rows, write_row
+from priorbox_c cimport priorbox_match_settings
 
 
 cdef inline void fill_matches(int32_t* matches, Py_ssize_t count, int32_t value) noexcept nogil:
@@ -69,12 +68,12 @@ cdef inline bint write_image(Assigner* a, Py_ssize_t image, const Rows* out) noe
 
 
 cdef inline Status encode_dense(
-    const Plan* plan, const Batch* batch, const MatchRule* rule, const Rows* out
+    const Plan* plan, const Batch* batch, const priorbox_match_settings* settings, const Rows* out
 ) noexcept nogil:
     """Nothing is written unless all objects are good."""
     cdef Assigner a
     cdef Py_ssize_t image
-    cdef Status result = open_assigner(&a, plan, batch, rule)
+    cdef Status result = open_assigner(&a, plan, batch, settings)
     for image in range(batch.images):
         if not result.code and not write_image(&a, image, out):
             result = no_memory()

@@ -2,16 +2,15 @@
 
 from libc.stdint cimport int64_t
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_BAD_BOX, PRIORBOX_BAD_KEYPOINT, PRIORBOX_BAD_LABEL, PRIORBOX_BAD_REGION, PRIORBOX_BOXES_IN_FRACTIONS,
-    PRIORBOX_BOXES_IN_PIXELS, PRIORBOX_BOX_OUTSIDE, PRIORBOX_LARGEST, PRIORBOX_OK, Status,
-)
 from priorbox._kernels.common.overlap cimport Box, box_extent
-from priorbox._kernels.common.status cimport ok, status
+from priorbox._kernels.common.status cimport Status, ok, status
 from priorbox._kernels.common.units cimport looks_like_fractions, looks_like_pixels, reach_of, tells_units_apart
-from priorbox._kernels.match.iou cimport MatchRule
 from priorbox._kernels.plan.photo cimport Mapping, Photo, from_photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan
+from priorbox_c cimport (
+    PRIORBOX_BAD_BOX, PRIORBOX_BAD_KEYPOINT, PRIORBOX_BAD_LABEL, PRIORBOX_BAD_REGION, PRIORBOX_BOXES_IN_FRACTIONS,
+    PRIORBOX_BOXES_IN_PIXELS, PRIORBOX_BOX_OUTSIDE, PRIORBOX_LARGEST, PRIORBOX_OK, priorbox_match_settings,
+)
 
 cdef struct Objects:  # Those of all images, one image after another.
     const float* boxes
@@ -113,14 +112,14 @@ cdef inline Status check_regions(
 
 
 cdef inline Status check_image(
-    const Plan* plan, const Batch* batch, Py_ssize_t image, const MatchRule* rule
+    const Plan* plan, const Batch* batch, Py_ssize_t image, const priorbox_match_settings* settings
 ) noexcept nogil:
     cdef const Objects* objects = &batch.objects
     cdef Photo photo = frame_of(batch, image).photo
     cdef Mapping mapping = to_photo(plan, &photo)
     cdef bint fractions = plan.normalized and not photo.height
-    cdef bint guess_pixels = fractions and not rule.unit_stated
-    cdef bint guess_fractions = not (fractions or rule.unit_stated) and tells_units_apart(
+    cdef bint guess_pixels = fractions and not settings.unit_stated
+    cdef bint guess_fractions = not (fractions or settings.unit_stated) and tells_units_apart(
         max(photo.height, photo.width) or max(plan.side[0], plan.side[1])
     )
     cdef Py_ssize_t k, first_sound = -1
@@ -136,7 +135,7 @@ cdef inline Status check_image(
                 max(reach, reach_of_points(objects, k)), max(box.v[2] - box.v[0], box.v[3] - box.v[1])
             ):
                 return status(PRIORBOX_BOXES_IN_PIXELS, k, "a box is in pixels, but the priors are normalized")
-        if fault and not rule.skip_invalid:
+        if fault and not settings.skip_invalid:
             return refusal(fault, k)
         if not fault and objects.labels != NULL:
             if objects.labels[k] < 0 or objects.labels[k] == plan.coder.background:

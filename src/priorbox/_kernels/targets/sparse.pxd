@@ -5,12 +5,10 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from priorbox._kernels.common.codes cimport Status
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.sort cimport sorted_by_number
-from priorbox._kernels.common.status cimport no_memory
+from priorbox._kernels.common.status cimport Status, no_memory
 from priorbox._kernels.match.claims cimport Claim
-from priorbox._kernels.match.iou cimport MatchRule
 from priorbox._kernels.match.masked cimport Run, Runs, add_run, close_runs, room_for_runs
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.assign cimport (
@@ -18,6 +16,7 @@ from priorbox._kernels.targets.assign cimport (
 )
 from priorbox._kernels.targets.objects cimport Batch
 from priorbox._kernels.targets.row cimport Rows, write_row
+from priorbox_c cimport priorbox_match_settings
 
 cdef struct Positive:
     Py_ssize_t image
@@ -79,10 +78,12 @@ cdef inline bint collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
     return True
 
 
-cdef inline Status open_sparse(Sparse* s, const Plan* plan, const Batch* batch, const MatchRule* rule) noexcept nogil:
+cdef inline Status open_sparse(
+    Sparse* s, const Plan* plan, const Batch* batch, const priorbox_match_settings* settings
+) noexcept nogil:
     """Finds `count` and `ignored_count`. Whatever this returns, `s` is then to be closed."""
     memset(s, 0, sizeof(Sparse))
-    cdef Status result = open_assigner(&s.assigner, plan, batch, rule)
+    cdef Status result = open_assigner(&s.assigner, plan, batch, settings)
     cdef Py_ssize_t k
     for k in range(batch.images):
         if not result.code and not collect_image(s, k):

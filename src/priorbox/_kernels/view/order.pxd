@@ -5,20 +5,18 @@
 from libc.stdint cimport INT32_MAX, int32_t, uint16_t
 from libc.string cimport memcpy
 
-from priorbox._kernels.common.codes cimport PRIORBOX_FLOAT16, PRIORBOX_FLOAT32, PRIORBOX_UINT8
 from priorbox._kernels.common.machine cimport (
     Inlined, halves_in_order, ints, ints_above, ints_add, ints_load, marks, vec_exceeds, vec_from, vec_load,
 )
-from priorbox._kernels.view.view cimport View, from_half, width_of
-
-cdef extern from *:
-    const float ROUNDING "1e-6f"  # How far an approximate sigmoid or softmax may leave [0, 1].
+from priorbox._kernels.view.view cimport View, from_brain_float, from_half, is_quantized, width_of
+from priorbox_c cimport PRIORBOX_FLOAT16, PRIORBOX_FLOAT32, PRIORBOX_UINT16, PRIORBOX_UINT8
 
 cdef enum:  # Kinds of comparison.
     FLOAT_LOGITS, FLOAT_CHANCES, HALVES, SHORTS, BYTES
 
 cdef enum:
     HALF_INFINITY = 0x7C00
+    BRAIN_INFINITY = 0x7F80
 
 cdef struct Order:
     const View* view
@@ -32,8 +30,10 @@ cdef inline int width_for(int kind) noexcept nogil:
 
 
 cdef inline float value_of_rank(const Order* order, int32_t rank) noexcept nogil:
+    cdef uint16_t bits
     if order.kind == HALVES:
-        return from_half(<uint16_t>(rank ^ 0x7FFF if rank < 0 else rank))
+        bits = <uint16_t>(rank ^ 0x7FFF if rank < 0 else rank)
+        return from_half(bits) if order.view.type == PRIORBOX_FLOAT16 else from_brain_float(bits)
     return <float>(rank - order.view.zero_point) * order.view.scale
 
 
@@ -48,17 +48,18 @@ cdef inline int32_t first_rank_above(const Order* order, float value) noexcept n
     return low
 
 
-cdef inline Order order_of(const View* view, bint logits) noexcept nogil:
+cdef inline Order order_of(const View* view, bint logits, float stray) noexcept nogil:
     if view.type == PRIORBOX_FLOAT32:  # A probability's bits are in order, and a negative one's are above them all.
         return Order(view, FLOAT_LOGITS if logits else FLOAT_CHANCES, 0, 0, -INT32_MAX - 1)
     cdef int32_t half = 1 << (8 * width_of(view.type) - 1)
     cdef Order order = Order(view, BYTES if width_of(view.type) == 1 else SHORTS, -half, half - 1, 0)
-    if view.type == PRIORBOX_UINT8:
-        order.lowest, order.highest = 0, 255
-    if view.type == PRIORBOX_FLOAT16:
-        order.kind, order.lowest, order.highest = HALVES, -HALF_INFINITY - 1, HALF_INFINITY
+    if view.type == PRIORBOX_UINT8 or view.type == PRIORBOX_UINT16:
+        order.lowest, order.highest = 0, 2 * half - 1
+    if not is_quantized(view.type):
+        order.kind, order.highest = HALVES, HALF_INFINITY if view.type == PRIORBOX_FLOAT16 else BRAIN_INFINITY
+        order.lowest = -order.highest - 1
     if not logits:
-        order.lowest = first_rank_above(&order, -ROUNDING)
+        order.lowest = first_rank_above(&order, -stray)
     order.bias = -half - order.lowest
     return order
 

@@ -4,7 +4,6 @@
 from libc.stdint cimport UINT64_MAX, int32_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
-from priorbox._kernels.common.codes cimport PRIORBOX_FLOAT32, PRIORBOX_MAX_ITEMS
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
 from priorbox._kernels.common.machine cimport (
     LANES, Inlined, any_marked, groups_for, ints, ints_all, ints_load, lowest_bit, marked, marks, marks_or, no_marks,
@@ -15,6 +14,7 @@ from priorbox._kernels.view.order cimport (
 )
 from priorbox._kernels.view.view cimport View, value_at, width_of
 from priorbox._kernels.view.walk cimport Direction, Walk, open_walk, step_outer
+from priorbox_c cimport PRIORBOX_FLOAT32, PRIORBOX_MAX_ITEMS
 
 cdef enum:
     HITS_AT_ONCE = 128
@@ -78,13 +78,13 @@ cdef inline void lengthen_run(Scan* scan, int width, bint same_limits) noexcept 
 
 
 cdef inline void open_scan(
-    Scan* scan, const View* view, Py_ssize_t columns, bint logits, bint same_limits, char* scratch
+    Scan* scan, const View* view, Py_ssize_t columns, bint logits, float stray, bint same_limits, char* scratch
 ) noexcept nogil:
     """`same_limits` promises that all columns will always have one limit. `set_limits` must come next."""
     cdef uint32_t width = width_of(view.type), per_vec = sizeof(vec) // width
     open_walk(&scan.walk, view, columns)
     lengthen_run(scan, width, same_limits)
-    scan.order, scan.columns, scan.position, scan.finished = order_of(view, logits), columns, 0, False
+    scan.order, scan.columns, scan.position, scan.finished = order_of(view, logits, stray), columns, 0, False
     scan.period, scan.shift = 1, 0
     if scan.rotating:
         scan.period, scan.shift = scan.walk.directions[0].size, <uintptr_t>scan.walk.data // width % per_vec

@@ -3,12 +3,13 @@
 from libc.stdint cimport int16_t, int32_t, int8_t, uint16_t, uint32_t, uint8_t, uintptr_t
 from libc.string cimport memcpy
 
-from priorbox._kernels.common.codes cimport (
-    PRIORBOX_FLOAT16, PRIORBOX_FLOAT32, PRIORBOX_INT16, PRIORBOX_INT8, PRIORBOX_UINT8,
-)
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
 from priorbox._kernels.common.machine cimport HAS_HALVES, LANES, Inlined, groups_for, vec_halves, vec_store
 from priorbox._kernels.common.overlap cimport Box
+from priorbox_c cimport (
+    PRIORBOX_BFLOAT16, PRIORBOX_FLOAT16, PRIORBOX_FLOAT32, PRIORBOX_INT16, PRIORBOX_INT8, PRIORBOX_UINT16,
+    PRIORBOX_UINT8,
+)
 
 cdef struct View:  # The rows from `start` to `stop`.
     const char* data
@@ -93,6 +94,17 @@ cdef inline float from_half(uint32_t half) noexcept nogil:
     return value
 
 
+cdef inline float from_brain_float(uint32_t upper_half) noexcept nogil:
+    cdef uint32_t bits = upper_half << 16
+    cdef float value
+    memcpy(&value, &bits, 4)
+    return value
+
+
+cdef inline bint is_quantized(int type) noexcept nogil:
+    return PRIORBOX_INT8 <= type <= PRIORBOX_UINT16
+
+
 cdef inline float value_at(const char* element, int type, float scale, int32_t zero_point) noexcept nogil:
     cdef float single
     cdef uint16_t pair
@@ -104,6 +116,10 @@ cdef inline float value_at(const char* element, int type, float scale, int32_t z
     if type == PRIORBOX_UINT8:
         return <float>((<const uint8_t*>element)[0] - zero_point) * scale
     memcpy(&pair, element, 2)
+    if type == PRIORBOX_UINT16:
+        return <float>(pair - zero_point) * scale
+    if type == PRIORBOX_BFLOAT16:
+        return from_brain_float(pair)
     return from_half(pair) if type == PRIORBOX_FLOAT16 else <float>(<int16_t>pair - zero_point) * scale
 
 
@@ -137,6 +153,10 @@ cdef inline void widen(
         widen_as(PRIORBOX_INT8, view, first, stride, count, out, step)
     elif view.type == PRIORBOX_UINT8:
         widen_as(PRIORBOX_UINT8, view, first, stride, count, out, step)
+    elif view.type == PRIORBOX_UINT16:
+        widen_as(PRIORBOX_UINT16, view, first, stride, count, out, step)
+    elif view.type == PRIORBOX_BFLOAT16:
+        widen_as(PRIORBOX_BFLOAT16, view, first, stride, count, out, step)
     else:
         widen_as(PRIORBOX_INT16, view, first, stride, count, out, step)
 

@@ -60,13 +60,20 @@ enum priorbox_part {
     PRIORBOX_PART_OBJECTNESS,
     PRIORBOX_PART_KEYPOINTS,
     PRIORBOX_PART_EXTRAS,
-    PRIORBOX_PART_UNUSED
+    PRIORBOX_PART_UNUSED,
+    PRIORBOX_PART_LABELS /* With these, the rows are finished detections and not priors. */
 };
-enum priorbox_type { PRIORBOX_FLOAT32, PRIORBOX_FLOAT16, PRIORBOX_INT8, PRIORBOX_UINT8, PRIORBOX_INT16 };
+enum priorbox_type {
+    PRIORBOX_FLOAT32, PRIORBOX_FLOAT16, PRIORBOX_INT8, PRIORBOX_UINT8, PRIORBOX_INT16, PRIORBOX_UINT16, PRIORBOX_BFLOAT16
+};
 enum priorbox_activation { PRIORBOX_NO_ACTIVATION, PRIORBOX_SOFTMAX, PRIORBOX_SIGMOID };
-enum priorbox_suppression { PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, PRIORBOX_NO_NMS, PRIORBOX_PER_LAYER };
+enum priorbox_suppression {
+    PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, PRIORBOX_NO_NMS, PRIORBOX_PER_LAYER, PRIORBOX_FAST
+};
+enum priorbox_overlap { PRIORBOX_OVERLAP_IOU, PRIORBOX_OVERLAP_DIOU, PRIORBOX_OVERLAP_SMALLER };
 enum priorbox_clamp { PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_PHOTO };
 enum priorbox_layout { PRIORBOX_LAYOUT_NONE, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC };
+enum priorbox_levels { PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART };
 enum priorbox_order { PRIORBOX_ORDER_NONE, PRIORBOX_ORDER_CELL, PRIORBOX_ORDER_SHAPE };
 enum priorbox_letterbox {
     PRIORBOX_LETTERBOX_STRETCH,
@@ -79,11 +86,20 @@ enum priorbox_letterbox {
     PRIORBOX_LETTERBOX_PAD
 };
 
+/* The forms that a tensor is tried in, unless its export states one. A form has a word for each axis, and a letter for
+ * each thing that the axis runs through: b for the images, k for a row's columns, n for the rows of all layers, r for
+ * those of one layer, h and w for its grid's rows and columns, and a for a cell's shapes. In a stated form, p can stand
+ * before k for the keypoints, which then have k columns each. */
+#define PRIORBOX_FORMS \
+    "b n k,n k,b k n,k n,b nk,b n,n," \
+    "b ak h w,ak h w,b a k h w,b k r,b h w ak,h w ak,b h w a k,b a h w k,b r k,r k,b r,r"
+#define PRIORBOX_MAX_FORM 16 /* Its bytes, with the 0 that ends it. */
+
 #define PRIORBOX_MAX_PRIORS (1 << 28) /* Also the longest side of an image or a grid. */
 #define PRIORBOX_MAX_ITEMS (1 << 30)  /* Boxes or scores of one image, which are numbered in 32 bits. */
 #define PRIORBOX_MAX_LAYERS 256
 #define PRIORBOX_MAX_AXES 5 /* Of a tensor. */
-#define PRIORBOX_MAX_COLUMN_SETS 16 /* Of an export. */
+#define PRIORBOX_MAX_COLUMN_SETS 16 /* Of an export, and also its tensors. */
 #define PRIORBOX_MAX_BINS 64
 #define PRIORBOX_MAX_NEAREST 256 /* ATSS's top_k. */
 /* Between these, every area and quotient of sizes, steps and coordinates stays within float32. */

@@ -25,6 +25,10 @@
 #define PRIORBOX_API
 #endif
 
+#ifdef __GNUC__ /* Fields that an initializer leaves off are 0 by design, as in a header from an earlier release. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -42,6 +46,8 @@ typedef struct {
     size_t top_k, top_k_per_layer, max_detections; /* 0 for no cap. */
     size_t threshold_count;        /* If not 0, that of the score columns, */
     const float *score_thresholds; /* each with its own threshold. One above 1 leaves its class out. */
+    int overlap;                   /* priorbox_overlap */
+    float beta;                    /* 0 stands for 0.6. */
 } priorbox_detect_settings;
 
 typedef struct {
@@ -100,6 +106,9 @@ typedef struct {
     int order;  /* priorbox_order, if rows do not run in the order of their layer. */
     int channels_by_column, background_last;
     int check_boxes; /* Refuse boxes that look like those of another export with these shapes. */
+    size_t classes;  /* Without the background. 0 if any number will do. */
+    int levels;      /* priorbox_levels */
+    char axes[PRIORBOX_MAX_COLUMN_SETS][PRIORBOX_MAX_FORM]; /* Each tensor's form, or "" to try PRIORBOX_FORMS. */
 } priorbox_export;
 
 typedef struct {
@@ -114,6 +123,8 @@ typedef struct {
     const priorbox_export *exported_as;     /* NULL for two tensors: offsets, then scores. */
     const priorbox_detect_settings *detect; /* NULL for the defaults of `detect`. */
     const priorbox_match_settings *match;   /* NULL for the defaults of `match`. */
+    size_t name_count;
+    const char *const *names; /* In UTF-8, by label. They are for your program: the library does not read them. */
 } priorbox_description;
 
 typedef struct priorbox_handle priorbox_handle;
@@ -127,8 +138,8 @@ typedef struct {
     size_t reserved[7]; /* Room for later fields, so that this needs no struct_size. */
 } priorbox_info;
 
-/* A height and width of 0 stand for the description's own. The handle keeps no pointer into the description, except
- * for any `score_thresholds`. It never changes, so any threads can use it at once. */
+/* A height and width of 0 stand for the description's own. The handle keeps no pointer into the description.
+ * It never changes, so any threads can use it at once. */
 PRIORBOX_API priorbox_status priorbox_create(const priorbox_description *, size_t height, size_t width,
                                              priorbox_handle **out);
 PRIORBOX_API void priorbox_release(priorbox_handle *);
@@ -160,7 +171,7 @@ typedef struct {
 typedef struct {
     size_t struct_size;
     size_t tensor_count;
-    const priorbox_tensor *tensors;     /* In the export's order: whole, or by tensor and level either way round. */
+    const priorbox_tensor *tensors;     /* In the export's order, or in any that their shapes leave no doubt about. */
     const priorbox_export *exported_as; /* NULL for the description's. */
     priorbox_source source;
 } priorbox_outputs;
@@ -172,7 +183,7 @@ typedef struct {
     const float *boxes; /* [count][4], xyxy */
     const float *scores;
     const int64_t *labels;
-    const int64_t *indices;  /* The priors. */
+    const int64_t *indices;  /* The priors, or the rows of finished detections. */
     const float *keypoints;  /* [count][points][2] */
     const float *visibility; /* [count][points], or NULL. */
     const float *extras;     /* [count][extra_columns] */
@@ -182,6 +193,8 @@ typedef struct {
 typedef struct priorbox_workspace priorbox_workspace;
 PRIORBOX_API priorbox_status priorbox_create_workspace(priorbox_workspace **out);
 PRIORBOX_API void priorbox_release_workspace(priorbox_workspace *);
+/* If tensors did not fit in its last call: which one, its shape and the expected one. Else "". It lasts until the next. */
+PRIORBOX_API const char *priorbox_explain(const priorbox_workspace *);
 
 /* Settings of NULL are the model's own. */
 PRIORBOX_API priorbox_status priorbox_detect(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *,
@@ -230,6 +243,26 @@ typedef struct {
 
 PRIORBOX_API priorbox_status priorbox_encode(const priorbox_handle *, const priorbox_truth *,
                                              const priorbox_match_settings *, priorbox_rows *out);
+
+/* ---- The same functions as a table, which is how a program with a Python interpreter gets them ---- */
+
+typedef struct {
+    void (*release)(priorbox_handle *);
+    priorbox_status (*describe)(const priorbox_handle *, priorbox_info *);
+    priorbox_status (*get_settings)(const priorbox_handle *, priorbox_detect_settings *, priorbox_match_settings *);
+    priorbox_status (*generate)(const priorbox_handle *, float *, size_t);
+    priorbox_status (*create_workspace)(priorbox_workspace **);
+    void (*release_workspace)(priorbox_workspace *);
+    priorbox_status (*detect)(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *,
+                              const priorbox_detect_settings *, priorbox_results *);
+    priorbox_status (*decode)(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *, float *, float *,
+                              size_t, size_t);
+    priorbox_status (*nms)(priorbox_workspace *, const float *, const float *, const int64_t *, size_t,
+                           const priorbox_detect_settings *, priorbox_results *);
+    priorbox_status (*encode)(const priorbox_handle *, const priorbox_truth *, const priorbox_match_settings *,
+                              priorbox_rows *);
+    const char *(*explain)(const priorbox_workspace *);
+} priorbox_functions;
 
 #ifdef __cplusplus
 }

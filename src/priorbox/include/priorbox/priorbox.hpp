@@ -18,6 +18,7 @@ struct Error : std::runtime_error {
     explicit Error(priorbox_status failure)
         : std::runtime_error(failure.message + (failure.index < 0 ? "" : " (" + std::to_string(failure.index) + ")")),
           status(failure) {}
+    Error(priorbox_status failure, const char *explanation) : std::runtime_error(explanation), status(failure) {}
 };
 
 inline void check(priorbox_status status) {
@@ -42,63 +43,88 @@ inline priorbox_tensor tensor(const void *data, const std::vector<int64_t> &shap
     return result;
 }
 
-// One for each thread. Results point into it, and last until its next use.
-class Workspace {
-public:
-    Workspace() {
-        priorbox_workspace *made;
-        check(priorbox_create_workspace(&made));
-        workspace_.reset(made);
-    }
+// Only a program that links libpriorbox calls this.
+inline const priorbox_functions &linked() {
+    static const priorbox_functions functions = {
+        priorbox_release, priorbox_describe, priorbox_get_settings, priorbox_generate, priorbox_create_workspace,
+        priorbox_release_workspace, priorbox_detect, priorbox_decode, priorbox_nms, priorbox_encode, priorbox_explain};
+    return functions;
+}
 
-    priorbox_workspace *get() { return workspace_.get(); }
-
-private:
-    std::unique_ptr<priorbox_workspace, void (*)(priorbox_workspace *)> workspace_{nullptr, priorbox_release_workspace};
-};
+class Workspace;
 
 // A model at one input size. Threads may share it. For the calls that it lacks, get() gives the C handle.
 class Handle {
 public:
-    explicit Handle(const priorbox_description &description, size_t height = 0, size_t width = 0) {
-        priorbox_handle *made;
-        check(priorbox_create(&description, height, width, &made));
-        handle_.reset(made);
-        check(priorbox_describe(made, &info_));
+    explicit Handle(const priorbox_description &description, size_t height = 0, size_t width = 0)
+        : Handle(create(description, height, width), linked()) {}
+
+    Handle(priorbox_handle *owned, const priorbox_functions &call) : call_(&call), handle_(owned, call.release) {
+        check(call.describe(owned, &info_));
     }
 
     const priorbox_handle *get() const { return handle_.get(); }
+    const priorbox_functions &call() const { return *call_; }
     const priorbox_info &info() const { return info_; }
     size_t size() const { return info_.priors; }
 
     priorbox_detect_settings detect_settings() const {
         auto settings = sized<priorbox_detect_settings>();
-        check(priorbox_get_settings(get(), &settings, nullptr));
+        check(call_->get_settings(get(), &settings, nullptr));
         return settings;
     }
 
-    void generate(float *out, size_t capacity) const { check(priorbox_generate(get(), out, capacity)); }
+    void generate(float *out, size_t capacity) const { check(call_->generate(get(), out, capacity)); }
 
     priorbox_results detect(Workspace &workspace, const std::vector<priorbox_tensor> &tensors,
-                            const priorbox_source &source = {},
-                            const priorbox_detect_settings *settings = nullptr) const {
-        auto outputs = sized<priorbox_outputs>();
-        outputs.tensor_count = tensors.size();
-        outputs.tensors = tensors.data();
-        outputs.source = source;
-        auto results = sized<priorbox_results>();
-        check(priorbox_detect(get(), workspace.get(), &outputs, settings, &results));
-        return results;
-    }
+                            const priorbox_source &source = {}, const priorbox_detect_settings *settings = nullptr) const;
 
     void encode(const priorbox_truth &truth, priorbox_rows &out, const priorbox_match_settings *settings = nullptr) const {
-        check(priorbox_encode(get(), &truth, settings, &out));
+        check(call_->encode(get(), &truth, settings, &out));
     }
 
 private:
-    std::unique_ptr<priorbox_handle, void (*)(priorbox_handle *)> handle_{nullptr, priorbox_release};
+    static priorbox_handle *create(const priorbox_description &description, size_t height, size_t width) {
+        priorbox_handle *made;
+        check(priorbox_create(&description, height, width, &made));
+        return made;
+    }
+
+    const priorbox_functions *call_;
+    std::unique_ptr<priorbox_handle, void (*)(priorbox_handle *)> handle_;
     priorbox_info info_;
 };
+
+// One for each thread. Results point into it, and last until its next use.
+class Workspace {
+public:
+    Workspace() : Workspace(linked()) {}
+    explicit Workspace(const Handle &handle) : Workspace(handle.call()) {}
+
+    priorbox_workspace *get() { return workspace_.get(); }
+
+private:
+    explicit Workspace(const priorbox_functions &call) : workspace_(nullptr, call.release_workspace) {
+        priorbox_workspace *made;
+        check(call.create_workspace(&made));
+        workspace_.reset(made);
+    }
+
+    std::unique_ptr<priorbox_workspace, void (*)(priorbox_workspace *)> workspace_;
+};
+
+inline priorbox_results Handle::detect(Workspace &workspace, const std::vector<priorbox_tensor> &tensors,
+                                       const priorbox_source &source, const priorbox_detect_settings *settings) const {
+    auto outputs = sized<priorbox_outputs>();
+    outputs.tensor_count = tensors.size();
+    outputs.tensors = tensors.data();
+    outputs.source = source;
+    auto results = sized<priorbox_results>();
+    const priorbox_status status = call_->detect(get(), workspace.get(), &outputs, settings, &results);
+    if (status.code && *call_->explain(workspace.get())) throw Error(status, call_->explain(workspace.get()));
+    check(status);
+    return results;
+}
 
 }  // namespace priorbox
 #endif

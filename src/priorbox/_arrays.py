@@ -1,0 +1,155 @@
+"""Arrays as the kernels need them. Inputs are converted if they must be; outputs are never copied."""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy import ndarray  # NumPy defines __getattr__, which makes each `np.name` slow in a hot path.
+from numpy.typing import NDArray
+
+from ._table import MAX_ITEMS, Floats, Longs
+
+FLOAT32, INT32, INT64, BOOL = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.bool_)
+
+
+def is_on_device(value: Any) -> bool:
+    """Whether it is an array of PyTorch, JAX or CuPy that lies outside the host's memory."""
+    device = getattr(value, "device", None)
+    kind = getattr(device, "type", None) or getattr(device, "platform", None)
+    return kind != "cpu" if kind else hasattr(value, "__cuda_array_interface__")
+
+
+def library_of(array: Any) -> ModuleType:
+    for kind in type(array).__mro__:  # A subclass may be anyone's.
+        package = kind.__module__.partition(".")[0]
+        if package in ("torch", "cupy", "jax", "jaxlib", "numpy"):
+            return sys.modules["jax.numpy" if package.startswith("jax") else package]
+    library: ModuleType = array.__array_namespace__()
+    return library
+
+
+def to_host(value: Any) -> NDArray[Any]:
+    if hasattr(value, "detach"):  # NumPy takes neither gradients nor bfloat16.
+        value = value.detach().cpu()
+        value = value.float() if "bfloat16" in str(value.dtype) else value
+    elif hasattr(value, "get") and is_on_device(value):  # CuPy copies only when asked.
+        value = value.get()
+    elif hasattr(value, "element_type"):  # OpenVINO's Tensor.
+        value = value.data
+    elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        value = np.from_dlpack(value)
+    array = np.asarray(value)
+    return array.astype(FLOAT32) if array.dtype.kind == "V" and array.dtype.name == "bfloat16" else array
+
+
+def real(name: str, value: Any) -> NDArray[Any]:
+    """An array of real numbers from a list, an array or a tensor."""
+    try:
+        array = to_host(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
+    if array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must hold real numbers, got {array.dtype}")
+    return array
+
+
+def floats(name: str, value: Any) -> Floats:
+    """A contiguous, aligned float32 array."""
+    if type(value) is ndarray and value.dtype is FLOAT32 and value.flags.carray:
+        return value
+    array = real(name, value)
+    if array.dtype is FLOAT32 and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
+    with np.errstate(over="ignore"):  # What overflows becomes infinite, and is then refused by its index.
+        return np.array(array, FLOAT32, order="C")
+
+
+def integers(name: str, value: Any, count: int) -> Longs:
+    """One int64 for each of `count` boxes."""
+    array = value if type(value) is ndarray and value.dtype is INT64 else real(name, value)
+    if array.shape != (count,):
+        raise ValueError(f"{name} must have shape ({count},), one for each box, got {array.shape}")
+    if array.dtype is INT64 and (flags := array.flags).c_contiguous and flags.aligned:
+        return array
+    if array.dtype.kind == "f" and not (whole := (array == np.floor(array)) & (abs(array) < np.float64(2**62))).all():
+        raise ValueError(f"{name}[{whole.argmin()}] must be a whole number, got {array[whole.argmin()]}")
+    return np.array(array, INT64)
+
+
+def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    if array.ndim == 2 and array.shape[1] == 4:
+        if len(array) > MAX_ITEMS:
+            raise ValueError(f"{name} has {len(array):,} rows, above the limit of 2^30")
+        return array
+    if array.shape == (0,):
+        return array.reshape(0, 4)
+    raise ValueError(f"{name} must have shape (count, 4), got {array.shape}")
+
+
+def corners(name: str, value: Any, convert: Callable[[str, Any], NDArray[Any]] = floats) -> NDArray[Any]:
+    """(count, 4) boxes as xyxy. torchvision's `BoundingBoxes` say what their format is."""
+    if type(value) is ndarray and value.dtype is FLOAT32 and value.flags.carray:
+        shape = value.shape
+        if len(shape) == 2 and shape[1] == 4 and shape[0] <= MAX_ITEMS:
+            return value
+    rows = box_rows(name, convert(name, value))
+    format = getattr(getattr(value, "format", None), "name", "XYXY")
+    if format == "XYXY":
+        return rows
+    if format not in ("XYWH", "CXCYWH"):
+        raise ValueError(f"{name} has the format {format}, but boxes must be axis-aligned")
+    first = rows[:, :2] - rows[:, 2:] / 2 if format == "CXCYWH" else rows[:, :2]
+    return np.hstack([first, first + rows[:, 2:]])
+
+
+def scored_boxes(boxes: Any, scores: Any, labels: Any) -> tuple[Floats, Floats, Longs | None]:
+    rows, values = corners("boxes", boxes), floats("scores", scores)
+    if values.shape != (len(rows),):
+        raise ValueError(f"scores must have shape ({len(rows)},), one for each box, got {values.shape}")
+    return rows, values, None if labels is None else integers("labels", labels, len(rows))
+
+
+def spelt(box: Floats) -> str:
+    return f"({', '.join(map(str, box))})"
+
+
+def _view(name: str, out: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    if isinstance(out, np.ndarray):
+        return np.asarray(out)
+    try:
+        if hasattr(out, "data_ptr"):  # A PyTorch tensor shares its memory, but not as a buffer.
+            return np.asarray(out.numpy())
+        memory = memoryview(out)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise TypeError(f"{name} must be a writable buffer or a CPU tensor: {error}") from None
+    if memory.format in ("B", "b", "c") and memory.c_contiguous:
+        if memory.nbytes % dtype.itemsize:
+            raise ValueError(f"{name} has {memory.nbytes} bytes, which is no whole number of {dtype} values")
+        return np.frombuffer(memory, dtype)
+    return np.asarray(memory)
+
+
+def output(name: str, out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A view of the caller's buffer in `shape`. The buffer may be flat, or have extra axes of length 1."""
+    if type(out) is ndarray and out.dtype is dtype and out.shape == shape and out.flags.carray:
+        return out
+    array = _view(name, out, dtype)
+    if array.dtype != dtype:
+        raise TypeError(f"{name} must be {dtype}, got {array.dtype}")
+    count = int(np.prod(shape))
+    if array.squeeze().shape not in ((count,), tuple(n for n in shape if n != 1)):
+        raise ValueError(f"{name} must have shape {shape} ({count * dtype.itemsize} bytes), got {array.shape}")
+    if not array.flags.c_contiguous:
+        raise ValueError(f"{name} must be contiguous in C order, got strides {array.strides}")
+    if not array.flags.writeable:
+        raise ValueError(f"{name} is read-only")
+    return array if array.shape == shape else array.reshape(shape)
+
+
+def aligned_output(name: str, out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    array = output(name, out, shape, dtype)
+    if not array.flags.aligned:
+        raise ValueError(f"{name} must start at a multiple of {dtype.itemsize} bytes")
+    return array

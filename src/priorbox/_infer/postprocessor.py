@@ -1,0 +1,116 @@
+"""From a runtime's outputs, taken whole, to detections."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+from numpy import ndarray
+
+from .. import _checks as checks
+from .._layout import MANY_IMAGES, ONE_IMAGE
+from .._model.exports import exports_of, options_for, structs_for_c
+from .._model.layer import Size
+from .._model.options import DetectOptions
+from .._model.outputs import Outputs
+from .._model.photo import Letterbox, convention_of, given_place
+from .._model.priors import PriorBox, require_priors
+from .._structs import DetectSettings, Export
+from .._table import LAYOUTS, Axes
+from .choice import Choice, choose_export
+from .detections import Detections
+from .quantized import Quantized, gather
+
+
+def _flattened(outputs: Any) -> list[Any]:
+    if isinstance(outputs, Mapping) or hasattr(outputs, "keys"):
+        outputs = list(outputs.values())
+    if not isinstance(outputs, (list, tuple)):
+        if not (hasattr(outputs, "shape") or hasattr(outputs, "__dlpack__") or isinstance(outputs, Quantized)):
+            raise TypeError(f"outputs must be an array, or a list or dict of arrays, got {checks.shown(outputs)}")
+        return [outputs]
+    return [array for output in outputs for array in ([output] if type(output) is ndarray else _flattened(output))]
+
+
+@checks.public
+class Postprocessor:
+    """Turns a model's outputs, as its runtime returns them, into `Detections`. Threads can share one.
+
+    Args:
+        priors: the model's, at its input size. Their `detect_options` are the defaults here.
+        export: a name in `priors.exports`, or your own `Outputs`. By default, the first export whose shapes fit.
+        letterbox: how photos are put into the input, as for `detect`.
+        layout: "nchw" or "nhwc", for shapes that would allow both.
+        **options: those of `DetectOptions`. An `activation` overrides the export's.
+    """
+
+    def __init__(
+        self,
+        priors: PriorBox,
+        export: str | Outputs | None = None,
+        *,
+        letterbox: Letterbox = None,
+        layout: Axes | None = None,
+        **options: Unpack[DetectOptions],
+    ) -> None:
+        self._priors, exports = require_priors(priors), exports_of(priors)
+        self._arguments = {"export": export, "letterbox": letterbox, "layout": layout, **options}
+        if isinstance(export, Outputs):
+            exports, export = {"given": export}, "given"
+        if checks.choice("layout", layout, LAYOUTS):
+            exports = {name: outputs.replace(layout=layout) for name, outputs in exports.items()}
+        self._exports, self._options = exports, dict[str, Any](options)
+        self._tried = list(exports) if export is None else [checks.choice("export", export, list(exports))]
+        self._names = list(dict.fromkeys(exports[name].names or () for name in self._tried))
+        if letterbox is not None:
+            is_place = checks.is_list(letterbox)
+            self._options["letterbox"] = given_place(letterbox) if is_place else convention_of(letterbox) or False
+        options_for(priors, exports[self._tried[0]], self._options)  # Bad options are refused now.
+        self._choices: dict[object, Choice] = {}
+
+    @property
+    def priors(self) -> PriorBox:
+        return self._priors
+
+    def __call__(self, outputs: Any, *, source_size: Size | None = None, letterbox: Letterbox = None) -> Detections:
+        """One image's detections.
+
+        Args:
+            outputs: an array, or a list or dict of them. Each may be a tensor on any device, or `Quantized`.
+            source_size: the photo's (height, width), to get results in its pixels.
+            letterbox: where this photo lies in the input, if not where the model's usually do.
+        """
+        return self._detect(outputs, ONE_IMAGE, source_size, letterbox)[0]
+
+    def batch(
+        self,
+        outputs: Any,
+        *,
+        source_size: Size | Sequence[Sequence[int]] | None = None,
+        letterbox: Letterbox | Sequence[Sequence[float]] = None,
+    ) -> list[Detections]:
+        """The same for outputs with the images as a first axis. The options take one value, or one for each image."""
+        return self._detect(outputs, MANY_IMAGES, source_size, letterbox)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"priors": self._priors, **self._arguments}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Postprocessor.__init__(self, **state)
+
+    def _detect(self, given: Any, images: int, source_size: Any, letterbox: Any) -> list[Detections]:
+        if type(given) is not list and hasattr(given, "keys"):
+            named = (names for names in self._names if names and set(names) <= set(given.keys()))
+            given = [given[name] for name in next(named, given.keys())]
+        outputs: list[Any] = []
+        shapes, on_device = gather("outputs", _flattened(given), outputs)
+        choice = self._choices.get((images, shapes))
+        if choice is None:
+            known = self._priors, self._exports, self._tried, self._options
+            choice = checks.made_once(self._choices, (images, shapes), choose_export, *known, shapes, images)
+        if letterbox is None:
+            letterbox = False if source_size is None else choice.letterbox
+        return choice.detector.detect(outputs, on_device, source_size, letterbox)
+
+
+def structs_of(post: Postprocessor) -> tuple[Export, DetectSettings]:
+    """For C, which takes the export that was named or else the first."""
+    return structs_for_c(post.priors, post._exports[post._tried[0]], post._options)

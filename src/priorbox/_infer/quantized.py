@@ -1,0 +1,106 @@
+"""A model's arrays in the types that runtimes return them in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from .. import _arrays as arrays
+from .. import _checks as checks
+from .._arrays import FLOAT32
+from .._layout import Shape
+from .._table import MAX_ITEMS, TYPES
+
+FLOAT16 = np.dtype(np.float16)
+_RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-32768, 32767), "uint16": (0, 65535)}
+
+
+@checks.public
+@dataclass(frozen=True, eq=False, init=False)
+class Quantized:
+    """An array of integers that stands for `(array - zero_point) * scale`. It is read in place.
+
+    Args:
+        array: int8, uint8, int16 or uint16, as a NumPy array or a tensor.
+        scale: one positive number for the whole array. For per-level outputs, wrap each level.
+        zero_point: the integer that stands for 0.
+    """
+
+    array: Any
+    scale: float
+    zero_point: int
+    type_number: int = field(repr=False)  # Its `priorbox_type` in C.
+
+    def __init__(self, array: Any, scale: float, zero_point: int = 0) -> None:
+        array = array if arrays.is_on_device(array) or type(array) is ndarray else arrays.real("array", array)
+        kind = _type_name(array)
+        if kind not in _RANGES:
+            raise TypeError(f"array must be {', '.join(_RANGES)}, got {array.dtype}; floats need no Quantized")
+        scale = checks.number("scale", _single("scale", scale))
+        zero_point = checks.integer(f"zero_point of {kind}", _single("zero_point", zero_point), *_RANGES[kind])
+        vars(self).update(array=array, scale=scale, zero_point=zero_point, type_number=TYPES.index(kind))
+
+
+_NAMES = {np.dtype(name): name for name in _RANGES}
+
+
+def _type_name(array: Any) -> str:
+    return _NAMES.get(array.dtype) or str(array.dtype).removeprefix("torch.")
+
+
+def _single(name: str, value: Any) -> Any:
+    """TFLite lists even a single scale."""
+    if type(value) in (float, int) or not hasattr(value, "__len__"):
+        return value
+    values = arrays.real(name, value).ravel()
+    if len(values) != 1:
+        raise ValueError(f"{name} must be one number for the whole array, got {len(values)}")
+    return values.item()
+
+
+def stored(name: str, value: Any) -> Any:
+    """One output as the kernels read it, or as it is on its device. Only rare types are converted."""
+    if getattr(value, "is_quantized", False):
+        if "per_tensor" not in str(value.qscheme()):
+            raise ValueError(f"{name} has a scale for each channel; pass {name}.dequantize()")
+        return Quantized(value.int_repr(), value.q_scale(), value.q_zero_point())
+    array = value if arrays.is_on_device(value) else arrays.real(name, value)
+    if "int8" in (kind := _type_name(array)) or "int16" in kind or kind[1:] in ("i2", "u2"):
+        raise TypeError(f"{name} holds {kind}, so it is quantised; pass priorbox.Quantized({name}, scale, zero_point)")
+    if type(array) is not ndarray:
+        return array.detach() if hasattr(array, "detach") else array
+    if prod(array.shape[array.ndim > 2 :]) > MAX_ITEMS:
+        raise ValueError(f"{name} has {array.size:,} values, above the limit of 2^30 for one image")
+    if array.dtype in (FLOAT32, FLOAT16):
+        return array.view(
+            FLOAT32 if array.itemsize == 4 else FLOAT16
+        )  # An unpickled dtype is equal, but another object.
+    return arrays.floats(name, array)
+
+
+def gather(name: str, values: Sequence[Any], outputs: list[Any]) -> tuple[tuple[Shape, ...], bool]:
+    """Appends each value to `outputs` as it is stored. Returns their shapes, and whether any is on a device."""
+    shapes, on_device = [], False
+    for value in values:
+        if type(value) is ndarray and (value.dtype is FLOAT32 or value.dtype is FLOAT16):
+            shapes.append(value.shape)
+        else:
+            if type(value) is not Quantized:
+                value = stored(f"{name}[{len(shapes)}]" if len(values) > 1 else name, value)
+            array = value.array if type(value) is Quantized else value
+            shapes.append(tuple(array.shape))
+            on_device = on_device or type(array) is not ndarray
+        outputs.append(value)
+    return tuple(shapes), on_device
+
+
+def array_of(output: Any) -> Any:
+    return output.array if type(output) is Quantized else output
+
+
+def with_array(output: Any, array: Any) -> Any:
+    """Another array that is read as this one is."""
+    return Quantized(array, output.scale, output.zero_point) if type(output) is Quantized else array

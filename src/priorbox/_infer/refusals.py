@@ -1,0 +1,52 @@
+"""Putting into words why the kernels refused a model's outputs."""
+
+from typing import Any
+
+import numpy as np
+
+from .._layout import Parts
+from .._table import Code, Floats, Refused
+from .quantized import Quantized, array_of
+
+_ABOUT_BOXES = {
+    Code.BOXES_DECODED: "the boxes look decoded already, but raw offsets are expected",
+    Code.BOXES_NOT_DECODED: "the boxes look like fractions of the input or raw offsets, but pixels are expected",
+    Code.BOXES_IN_PIXELS: "the boxes look like pixels, but fractions of the input are expected",
+    Code.NOT_KEYPOINTS: "the columns that should hold keypoints look like scores, so this is no pose model",
+}
+
+
+def _row(parts: Parts, outputs: list[Any], part: str, image: int, row: int) -> Floats:
+    placement = [placement for placement in parts[part] if placement.start <= row][-1]
+    output = outputs[placement.array]
+    values = placement.grid(array_of(output))[image][np.unravel_index(row - placement.start, placement.sizes)]
+    widened: Floats = values.astype(np.float32)
+    if type(output) is Quantized:
+        return (widened - np.float32(output.zero_point)) * np.float32(output.scale)
+    return widened
+
+
+def explain(refused: Refused, parts: Parts, outputs: list[Any], image: int, row: int, images: int) -> str:
+    """`image` and `row` are where the fault lies in `outputs`, which may be only some rows of one of the `images`."""
+    code = refused.code
+    place = f"{'row' if 'labels' in parts else 'prior'} {refused.index}" + f" of image {refused.image}" * (images > 1)
+    if code == Code.BAD_LABEL:
+        label = _row(parts, outputs, "labels", image, row)[0]
+        return f"labels has {label!s} at {place}, which is no whole number or none of the model's classes"
+    if code in _ABOUT_BOXES:
+        return _ABOUT_BOXES[Code(code)]
+    if code == Code.NOT_LOGITS:
+        return "the scores differ and all lie in [0, 1], so they are probabilities and not logits; pass activation=None"
+    if code == Code.BAD_OFFSET:
+        apart = "keypoints" in parts and parts["keypoints"][0].array != parts["offsets"][0].array
+        name = "keypoints" if apart and np.isfinite(_row(parts, outputs, "offsets", image, row)).all() else "offsets"
+        return f"{name} has a NaN or an infinity at {place}, whose score passes the threshold"
+    factors = {part: _row(parts, outputs, part, image, row) for part in ("scores", "objectness") if part in parts}
+    for part, values in factors.items():
+        if np.isnan(values).any():
+            return f"{part} has a NaN at {place}"
+    part, values = max(factors.items(), key=lambda entry: abs(entry[1] - 0.5).max())
+    return (
+        f"{part} has {values[abs(values - 0.5).argmax()]!s} at {place}, which is outside [0, 1]; "
+        "for logits pass activation='softmax' or activation='sigmoid'"
+    )

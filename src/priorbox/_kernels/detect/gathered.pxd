@@ -1,0 +1,81 @@
+# A few candidates at a time, decoded and brought into the unit of the results.
+
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy
+
+from priorbox._kernels.common.machine cimport (
+    PER_VEC, at_least, groups_for, vec, vec_add, vec_first_pairs, vec_fours, vec_load, vec_min, vec_mul,
+    vec_second_pairs, vec_store, vec_sub, vec_swap_pairs,
+)
+from priorbox._kernels.common.overlap cimport Box
+from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered, gather_offsets
+from priorbox._kernels.detect.head cimport NOT_DECODED, Head, prior_of
+from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo
+from priorbox._kernels.plan.plan cimport Plan, prior_at
+from priorbox_c cimport PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_PHOTO, priorbox_detect_settings
+
+cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's four values.
+    float scale[4]
+    float shift[4]
+    float high[4]  # The image's far corner.
+    float pixel[4]  # What NMS adds, to the far corner only.
+    bint mapped, clamp_before, clamp_after
+    bint padded  # A box that clamping leaves no area lay in the padding.
+
+cdef struct Gathered:
+    uint64_t keys[GATHERED]
+    uint32_t rows[GATHERED]
+    Box offsets[GATHERED]
+    Box boxes[GATHERED]
+    Box measured[GATHERED]  # The boxes as NMS takes them,
+    Box areas[GATHERED]  # and their areas, four times each.
+    Py_ssize_t count
+
+
+cdef inline Canvas canvas_for(
+    const Plan* plan, const Photo* photo, const priorbox_detect_settings* settings
+) noexcept nogil:
+    cdef Mapping mapping = to_photo(plan, photo)
+    cdef Canvas canvas
+    cdef int k, axis
+    canvas.mapped, canvas.padded = photo.height != 0, photo.inner_height != 0
+    canvas.clamp_before = settings.clip == PRIORBOX_CLAMP_BEFORE
+    canvas.clamp_after = settings.clip == PRIORBOX_CLAMP_AFTER
+    canvas.clamp_after |= settings.clip == PRIORBOX_CLAMP_PHOTO and canvas.mapped
+    for k in range(4):
+        axis = k & 1
+        canvas.scale[k], canvas.shift[k] = <float>mapping.scale[axis], <float>mapping.shift[axis]
+        canvas.high[k] = <float>((photo.height if axis else photo.width) or plan.side[axis] / plan.unit[axis])
+        canvas.pixel[k] = <float>(1 if canvas.mapped else 1 / plan.unit[axis]) if settings.plus_one and k > 1 else 0
+    return canvas
+
+
+cdef inline bint all_finite(const float* values, Py_ssize_t count) noexcept nogil:
+    """`count` is even. Only the highest exponent carries into the sign."""
+    cdef uint64_t pair, signs = 0
+    cdef Py_ssize_t k
+    for k in range(count // 2):
+        memcpy(&pair, values + 2 * k, 8)
+        signs |= (pair & 0x7F8000007F800000ULL) + 0x0080000000800000ULL
+    return not signs & 0x8000000080000000ULL
+
+
+cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* canvas, Gathered* batch) noexcept nogil:
+    cdef Py_ssize_t k, count = batch.count
+    for k in range(count if head.decoded == NOT_DECODED else 0):
+        batch.boxes[k] = prior_at(plan, &plan.centres, prior_of(head, batch.rows[k]))
+    gather_offsets(plan, head, batch.rows, count, batch.offsets)
+    decode_gathered(plan, head, batch.rows, count, batch.offsets, batch.boxes)
+
+    cdef vec some, sides
+    for k in range(groups_for(4 * count)):
+        some = vec_load(batch.boxes + k * PER_VEC)
+        if canvas.mapped or canvas.clamp_before:
+            some = vec_add(vec_mul(some, vec_fours(canvas.scale)), vec_fours(canvas.shift))
+            if canvas.clamp_before:
+                some = vec_min(vec_fours(canvas.high), at_least(0, some))
+            vec_store(batch.boxes + k * PER_VEC, some)
+        some = vec_add(some, vec_fours(canvas.pixel))
+        sides = at_least(0, vec_sub(vec_second_pairs(some, some), vec_first_pairs(some, some)))
+        vec_store(batch.measured + k * PER_VEC, some)
+        vec_store(batch.areas + k * PER_VEC, vec_mul(sides, vec_swap_pairs(sides)))

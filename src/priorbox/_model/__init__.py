@@ -1,0 +1,1 @@
+"""The description of a model: its priors, coder, exports, classes and options."""

@@ -1,0 +1,49 @@
+"""The structs of `include/priorbox/priorbox.h` that carry options and exports. A test holds the two equal.
+
+Python fills each once. Both sets of kernels read it as it is, and a C header is written from it.
+"""
+
+from ctypes import POINTER, Structure, c_char, c_double, c_float, c_int, c_size_t, sizeof
+from typing import Any
+
+from ._table import MAX_COLUMN_SETS, MAX_FORM
+
+
+def _fields(**types: Any) -> list[tuple[str, Any]]:
+    return list(types.items())
+
+
+class Sized(Structure):
+    _fields_ = _fields(struct_size=c_size_t)
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(sizeof(self), **values)
+
+
+class DetectSettings(Sized):
+    _fields_ = _fields(
+        activation=c_int, nms=c_int, clip=c_int, letterbox=c_int, best_class=c_int, plus_one=c_int,
+        score_threshold=c_float, iou_threshold=c_float, top_k=c_size_t, top_k_per_layer=c_size_t,
+        max_detections=c_size_t, threshold_count=c_size_t, score_thresholds=POINTER(c_float), overlap=c_int,
+        beta=c_float,
+    )  # fmt: skip
+
+
+class MatchSettings(Sized):
+    _fields_ = _fields(
+        rule=c_int, force=c_int, threshold=c_float, negative_threshold=c_float, force_threshold=c_float,
+        ignore_threshold=c_float, allowed_border=c_double, top_k=c_size_t, skip_invalid=c_int, unit_stated=c_int,
+    )  # fmt: skip
+
+
+class ColumnSet(Structure):
+    _fields_ = _fields(tensor=c_int, part=c_int, count=c_int)
+
+
+class Export(Sized):
+    _fields_ = _fields(
+        tensor_count=c_size_t, column_set_count=c_size_t, column_sets=ColumnSet * MAX_COLUMN_SETS, decoded=c_int,
+        format=c_int, normalized=c_int, offsets_activated=c_int, layout=c_int, order=c_int, channels_by_column=c_int,
+        background_last=c_int, check_boxes=c_int, classes=c_size_t, levels=c_int,
+        axes=c_char * MAX_FORM * MAX_COLUMN_SETS,
+    )  # fmt: skip

@@ -1,0 +1,1 @@
+"""From ground truth to training targets."""

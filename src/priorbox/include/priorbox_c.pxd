@@ -1,0 +1,230 @@
+# priorbox/priorbox.h for Cython. That header documents it.
+
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+cdef extern from "priorbox/priorbox.h" nogil:
+    const double PRIORBOX_SMALLEST
+    const double PRIORBOX_LARGEST
+
+    enum:
+        PRIORBOX_OK, PRIORBOX_BAD_ARGUMENT, PRIORBOX_NO_MEMORY, PRIORBOX_NO_ROOM, PRIORBOX_BAD_BOX
+        PRIORBOX_BOXES_IN_PIXELS, PRIORBOX_BOXES_IN_FRACTIONS, PRIORBOX_BAD_LABEL, PRIORBOX_BAD_KEYPOINT
+        PRIORBOX_BAD_SCORE, PRIORBOX_BAD_OFFSET, PRIORBOX_BAD_SIZE, PRIORBOX_BOX_OUTSIDE, PRIORBOX_BAD_REGION
+        PRIORBOX_NOT_LOGITS, PRIORBOX_BOXES_DECODED, PRIORBOX_BOXES_NOT_DECODED, PRIORBOX_NOT_KEYPOINTS
+        PRIORBOX_CXCYWH, PRIORBOX_XYXY, PRIORBOX_XYWH, PRIORBOX_YXYX, PRIORBOX_CYCXHW
+        PRIORBOX_CLIP_NONE, PRIORBOX_CLIP_CENTER_SIZE, PRIORBOX_CLIP_SIZE, PRIORBOX_CLIP_CORNERS
+        PRIORBOX_UNITS_PIXELS, PRIORBOX_UNITS_IMAGE, PRIORBOX_UNITS_SHORTER, PRIORBOX_UNITS_STEP
+        PRIORBOX_STEP_NONE, PRIORBOX_STEP_FIT, PRIORBOX_STEP_FLOOR
+        PRIORBOX_OBJECTNESS_NONE, PRIORBOX_OBJECTNESS_PRODUCT, PRIORBOX_OBJECTNESS_ROOT
+        PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE
+        PRIORBOX_RULE_IOU, PRIORBOX_RULE_ATSS
+        PRIORBOX_FORCE_NONE, PRIORBOX_FORCE_BIPARTITE, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_TIES
+        PRIORBOX_FORCE_ALL_BEST, PRIORBOX_FORCE_BEST_FIRST
+        PRIORBOX_PART_OFFSETS, PRIORBOX_PART_SCORES, PRIORBOX_PART_OBJECTNESS, PRIORBOX_PART_KEYPOINTS
+        PRIORBOX_PART_EXTRAS, PRIORBOX_PART_UNUSED
+        PRIORBOX_LAYOUT_NONE, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC
+        PRIORBOX_ORDER_NONE, PRIORBOX_ORDER_CELL, PRIORBOX_ORDER_SHAPE
+        PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_UNKNOWN, PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_TOP_LEFT
+        PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_TOP_LEFT_EXACT, PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT
+        PRIORBOX_LETTERBOX_PAD
+        PRIORBOX_MAX_AXES, PRIORBOX_MAX_COLUMN_SETS
+        PRIORBOX_FLOAT32, PRIORBOX_FLOAT16, PRIORBOX_INT8, PRIORBOX_UINT8, PRIORBOX_INT16
+        PRIORBOX_NO_ACTIVATION, PRIORBOX_SOFTMAX, PRIORBOX_SIGMOID
+        PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, PRIORBOX_NO_NMS, PRIORBOX_PER_LAYER
+        PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_PHOTO
+        PRIORBOX_MAX_PRIORS, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_LAYERS, PRIORBOX_MAX_BINS, PRIORBOX_MAX_NEAREST
+        PRIORBOX_FRACTION_REACH, PRIORBOX_FRACTION_SIDE, PRIORBOX_PIXEL_REACH
+        PRIORBOX_PART_LABELS, PRIORBOX_UINT16, PRIORBOX_BFLOAT16, PRIORBOX_MAX_FORM
+        PRIORBOX_FAST, PRIORBOX_OVERLAP_IOU, PRIORBOX_OVERLAP_DIOU, PRIORBOX_OVERLAP_SMALLER
+        PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART
+
+    const char* PRIORBOX_FORMS
+
+    ctypedef struct priorbox_status:
+        int code
+        int64_t index
+        const char* message
+
+    ctypedef struct priorbox_handle:
+        pass
+
+    ctypedef struct priorbox_workspace:
+        pass
+
+    ctypedef struct priorbox_detect_settings:
+        size_t struct_size
+        int activation
+        int nms
+        int clip
+        int letterbox
+        int best_class, plus_one
+        float score_threshold, iou_threshold
+        size_t top_k, top_k_per_layer, max_detections
+        size_t threshold_count
+        const float* score_thresholds
+        int overlap
+        float beta
+
+    ctypedef struct priorbox_match_settings:
+        size_t struct_size
+        int rule
+        int force
+        float threshold
+        float negative_threshold
+        float force_threshold, ignore_threshold
+        double allowed_border
+        size_t top_k
+        int skip_invalid
+        int unit_stated
+
+    ctypedef struct priorbox_layer:
+        size_t struct_size
+        size_t shape_count
+        const double* shapes
+        size_t feature_map[2]
+        double stride[2]
+        double margin[2]
+        double step[2]
+        int step_rule
+        int units, clip, order
+        double gain
+
+    ctypedef struct priorbox_coder:
+        size_t struct_size
+        double variances[4]
+        int64_t background
+        int y_first, exponential, squared, sides
+        int bins
+        int objectness
+        double keypoint_gain
+        int keypoints_from_corner, visibility
+        int unknown_assigner
+
+    ctypedef struct priorbox_columns:
+        int tensor
+        int part
+        int count
+
+    ctypedef struct priorbox_export:
+        size_t struct_size
+        size_t tensor_count
+        size_t column_set_count
+        priorbox_columns column_sets[PRIORBOX_MAX_COLUMN_SETS]
+        int decoded, format, normalized
+        int offsets_activated
+        int layout
+        int order
+        int channels_by_column, background_last
+        int check_boxes
+        size_t classes
+        int levels
+        char axes[PRIORBOX_MAX_COLUMN_SETS][PRIORBOX_MAX_FORM]
+
+    ctypedef struct priorbox_description:
+        size_t struct_size
+        size_t height, width
+        int fixed_size
+        int format
+        int normalized
+        size_t layer_count
+        const priorbox_layer* layers
+        const priorbox_coder* coder
+        const priorbox_export* exported_as
+        const priorbox_detect_settings* detect
+        const priorbox_match_settings* match
+        size_t name_count
+        const char** names
+
+    ctypedef struct priorbox_info:
+        size_t priors, height, width
+        int format
+        int normalized
+        int64_t background
+        size_t layers
+        size_t reserved[7]
+
+    ctypedef struct priorbox_source:
+        double height, width
+        double top, left, inner_height, inner_width
+
+    ctypedef struct priorbox_tensor:
+        size_t struct_size
+        const void* data
+        int type
+        float scale
+        int zero_point
+        int strided
+        size_t axes
+        int64_t shape[PRIORBOX_MAX_AXES]
+        int64_t strides[PRIORBOX_MAX_AXES]
+
+    ctypedef struct priorbox_outputs:
+        size_t struct_size
+        size_t tensor_count
+        const priorbox_tensor* tensors
+        const priorbox_export* exported_as
+        priorbox_source source
+
+    ctypedef struct priorbox_results:
+        size_t struct_size
+        size_t count, points, extra_columns
+        const float* boxes
+        const float* scores
+        const int64_t* labels
+        const int64_t* indices
+        const float* keypoints
+        const float* visibility
+        const float* extras
+
+    ctypedef struct priorbox_truth:
+        size_t struct_size
+        size_t count
+        const float* boxes
+        const int64_t* labels
+        size_t points
+        int visibility
+        const float* keypoints
+        size_t region_count
+        const float* regions
+        double valid_height, valid_width
+        priorbox_source source
+        int letterbox
+
+    ctypedef struct priorbox_rows:
+        size_t struct_size
+        int sparse
+        size_t capacity
+        size_t count
+        int32_t* matches
+        float* offsets
+        int64_t* labels
+        float* keypoints
+        uint8_t* keypoint_mask
+        int64_t* indices
+        size_t ignored_capacity, ignored_count
+        int64_t* ignored
+
+    ctypedef struct priorbox_functions:
+        void (*release)(priorbox_handle*) noexcept nogil
+        priorbox_status (*describe)(const priorbox_handle*, priorbox_info*) noexcept nogil
+        priorbox_status (*get_settings)(
+            const priorbox_handle*, priorbox_detect_settings*, priorbox_match_settings*
+        ) noexcept nogil
+        priorbox_status (*generate)(const priorbox_handle*, float*, size_t) noexcept nogil
+        priorbox_status (*create_workspace)(priorbox_workspace**) noexcept nogil
+        void (*release_workspace)(priorbox_workspace*) noexcept nogil
+        priorbox_status (*detect)(
+            const priorbox_handle*, priorbox_workspace*, const priorbox_outputs*, const priorbox_detect_settings*,
+            priorbox_results*,
+        ) noexcept nogil
+        priorbox_status (*decode)(
+            const priorbox_handle*, priorbox_workspace*, const priorbox_outputs*, float*, float*, size_t, size_t
+        ) noexcept nogil
+        priorbox_status (*nms)(
+            priorbox_workspace*, const float*, const float*, const int64_t*, size_t, const priorbox_detect_settings*,
+            priorbox_results*,
+        ) noexcept nogil
+        priorbox_status (*encode)(
+            const priorbox_handle*, const priorbox_truth*, const priorbox_match_settings*, priorbox_rows*
+        ) noexcept nogil
+        const char* (*explain)(const priorbox_workspace*) noexcept nogil
