@@ -40,12 +40,15 @@ class Shapes:
     def __len__(self):
         return self.length
 
+    def width_and_height(self, rng):
+        size, stretch = np.exp(rng.uniform(*np.log(self.sizes))), rng.choice([-1, 1]) * rng.uniform(*self.stretch)
+        return size * np.exp([stretch / 2, -stretch / 2])
+
     def __getitem__(self, index):
         rng = np.random.default_rng([self.seed, index])
         image, boxes, labels = rng.random((3, SIDE, SIDE), np.float32) * 0.2, [], []
         for _ in range(3):
-            size, stretch = np.exp(rng.uniform(*np.log(self.sizes))), rng.choice([-1, 1]) * rng.uniform(*self.stretch)
-            w, h = np.clip(np.round(size * np.exp([stretch / 2, -stretch / 2])), 3, SIDE).astype(int)
+            w, h = np.clip(np.round(self.width_and_height(rng)), 3, SIDE).astype(int)
             x, y, label = rng.integers(SIDE - w + 1), rng.integers(SIDE - h + 1), rng.integers(1, len(CLASSES))
             if any(x < x2 and x1 < x + w and y < y2 and y1 < y + h for x1, y1, x2, y2 in boxes):
                 continue
@@ -62,10 +65,11 @@ class Collate:
     """Sparse targets differ in length from image to image, so they are made for the whole batch."""
 
     priors: priorbox.PriorBox
+    force: str = "nearest"
 
     def __call__(self, samples):
         images, boxes, labels = zip(*samples, strict=True)
-        targets = priorbox.encode_batch(self.priors, boxes, labels, normalized=False, sparse=True)
+        targets = priorbox.encode_batch(self.priors, boxes, labels, normalized=False, sparse=True, force=self.force)
         return torch.from_numpy(np.stack(images)), torch.utils.data.default_convert(targets)
 
 
@@ -106,10 +110,10 @@ def ssd_loss(offsets, logits, targets):
     return (box_loss + class_loss + negative_loss) / max(len(targets.indices), 1)
 
 
-def train(priors, shapes, seed=0, workers=0):
+def train(priors, shapes, seed=0, workers=0, force="nearest"):
     torch.manual_seed(seed)
     network = Network(priors).to(memory_format=torch.channels_last)
-    loader = DataLoader(shapes, BATCH, collate_fn=Collate(priors), num_workers=workers)
+    loader = DataLoader(shapes, BATCH, collate_fn=Collate(priors, force), num_workers=workers)
     optimizer = torch.optim.AdamW(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.008, total_steps=len(loader), pct_start=0.15)
     for images, targets in loader:

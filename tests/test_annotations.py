@@ -132,8 +132,8 @@ def test_a_bad_record_costs_only_itself(tmp_path, cli, files, boxes, message):
 POLYGONS = "0 0.05 0.2 0.25 0.3 0.1 0.8\n1 0.5 0 1 0 1 0.5 0.5 0.5\n"
 POSES = "0 0.15 0.5 0.2 0.6 0.1 0.3 2 0 0 0\n1 0.75 0.25 0.5 0.5 0.6 0.1 1 0.9 0.4 2\n"
 POINTS = "0 0.15 0.5 0.2 0.6 0.1 0.3 0.2 0.7\n1 0.75 0.25 0.5 0.5 0.6 0.1 0.9 0.4\n"
-YAML = f"path: ../datasets/pets\ntrain: images/train\nval: images/val\nnames:\n  0: dog\n  1: {NAMES[1]}\n"
-ROBOFLOW = f"train: ../train/images\nval: ../valid/images\nnc: 2\nnames: {NAMES}\n"
+YAML = f"path: ../datasets/pets\ntrain: images/train\nnames:\n  0: dog\n  1: {NAMES[1]}\n"
+ROBOFLOW = f"val: ../valid/images\nnc: 2\nnames: {NAMES}\n"
 ULTRALYTICS = {"data.yaml": YAML, "images/train/a.png": None}
 STRAY = {
     "README.roboflow.txt": "Pets - v1 2024",
@@ -285,3 +285,57 @@ def test_real_voc_and_yolo_agree(reference):
         )
         assert ours == theirs
     assert k == 8
+
+
+def test_the_kind_of_line_is_decided_for_the_data_set(tmp_path):
+    (tmp_path / "a.txt").write_text("0 .6 .5 .9 .4 1 .5 1 1 .6 1\n0 0 0 .4 0 .4 .5 0 .5 0 0\n")
+    data = priorbox.read_annotations(tmp_path, image_size=100)
+    np.testing.assert_allclose(data.boxes, [[60, 40, 100, 100], [0, 0, 40, 50]], atol=1e-4)
+
+
+def test_no_split_is_lost_in_silence(tmp_path):
+    for split in "train", "val":
+        (tmp_path / "labels" / split).mkdir(parents=True)
+        (tmp_path / "labels" / split / "a.txt").write_text("0 .5 .5 .2 .2\n")
+    (tmp_path / "lists").mkdir()
+    (tmp_path / "lists" / "train.txt").write_text("images/train/a.jpg\nelsewhere/b.jpg\n")
+
+    def read(text):
+        (tmp_path / "data.yaml").write_text(f"names: [cat]\n{text}")
+        return priorbox.read_annotations(tmp_path / "data.yaml", image_size=100)
+
+    with pytest.raises(ValueError, match="images/trian, is not there"):
+        read("train: images/trian\nval: images/val")
+    data = read("train: lists/train.txt\nvalidation: images/val\ntest: images/test")
+    assert len(data.boxes) == 2
+    assert ["elsewhere" in data.skipped[0], "images/test" in data.skipped[1]] == [True, True]
+
+
+def test_label_studios_task_with_two_images(tmp_path):
+    value = {"x": 10, "y": 10, "width": 40, "height": 40, "rectanglelabels": ["cat"]}
+    shapes = [
+        {"item_index": k, "original_height": side, "original_width": side, "value": value}
+        for k, side in enumerate([100, 200])
+    ]
+    (tmp_path / "a.json").write_text(json.dumps([{"data": {"images": []}, "annotations": [{"result": shapes}]}]))
+    data = priorbox.read_annotations(tmp_path / "a.json")
+    assert (data.boxes.tolist(), data.starts.tolist()) == ([[10, 10, 50, 50], [20, 20, 100, 100]], [0, 1, 2])
+
+
+def test_labelme_and_dota(tmp_path):
+    shapes = [
+        {"label": "ship", "shape_type": "rectangle", "points": [[50, 60], [10, 20]]},
+        {"label": "tank", "shape_type": "circle", "points": [[30, 30], [33, 34]]},
+        {"label": "nose", "shape_type": "point", "points": [[1, 1]]},
+    ]
+    (tmp_path / "a.json").write_text(
+        json.dumps({"shapes": shapes, "imagePath": "a.png", "imageHeight": 99, "imageWidth": 99})
+    )
+    (tmp_path / "a.txt").write_text(
+        "imagesource:GoogleEarth\ngsd:0.1\n30 20 50 40 30 60 10 40 ship 0\n25 25 35 25 35 35 25 35 tank 1\n"
+    )
+    for data in (
+        priorbox.read_annotations(tmp_path / "a.json"),
+        priorbox.read_annotations(tmp_path / "a.txt", image_size=99),
+    ):
+        assert (data.boxes.tolist(), data.class_names) == ([[10, 20, 50, 60], [25, 25, 35, 35]], {0: "ship", 1: "tank"})

@@ -6,6 +6,7 @@ runs, and must print the lines that follow it, where `...` stands for anything.
 
 import doctest
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -57,11 +58,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_table_of_presets_is_current():
-    rows = re.findall(
-        r"^\| `(\w+)` \| (\d+) x (\d+) \| ([\d,]+) ", (ROOT / "docs" / "presets.md").read_text("utf-8"), re.M
-    )
-    made = {name: priorbox.preset(name) for name in priorbox.presets()}
-    assert rows == [(name, *map(str, priors.image_size), f"{len(priors):,}") for name, priors in made.items()]
+    script = runpy.run_path(str(ROOT / "scripts" / "preset_table.py"))
+    assert script["current_page"]() == script["PAGE"].read_text("utf-8"), "run scripts/preset_table.py"
 
 
 def test_the_reference_has_every_public_name():

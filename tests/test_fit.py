@@ -192,3 +192,9 @@ def test_bad_commands(cli, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     status, out, errors = cli(*arguments)
     assert (status, out, message in errors, list(tmp_path.iterdir())) == (2, "", True, [])
+
+
+def test_held_out_images_choose_nothing(cli, reference):
+    printed = cli("fit", "mmdet_retinanet", reference / "annotations" / "coco_subset.json", "--seed", 12)[1]
+    assert "nothing better" not in printed
+    assert "positives an image" in printed

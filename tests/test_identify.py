@@ -12,7 +12,8 @@ def test_every_preset_is_recognised(name):
     found = priorbox.identify(priors.generate())
     assert found.exact
     assert name in (found.preset, *found.also)
-    assert (found.priors.image_size, found.priors.format) == (priors.image_size, priors.format)
+    assert found.priors.format == priors.format
+    assert found.priors.image_size == priorbox.preset(found.preset).image_size
 
 
 @pytest.mark.parametrize(
@@ -85,3 +86,9 @@ def test_anchors_as_tflite_stores_them():
 
 def test_a_count_that_two_families_share(cli):
     assert {"retinaface", "scrfd"} <= set(cli("identify", "--count", "16800")[1].split())
+
+
+def test_rockchips_four_lines(cli, tmp_path):
+    assert cli("generate", "tfod_ssd_mobilenet", "-o", tmp_path / "box_priors.txt")[0] == 0
+    assert np.loadtxt(tmp_path / "box_priors.txt")[:, 0] == pytest.approx([1 / 38, 1 / 38, 0.1, 0.1])
+    assert cli("identify", tmp_path / "box_priors.txt")[1].startswith("match: tfod_ssd_mobilenet at 300 x 300, cycxhw")

@@ -36,7 +36,7 @@ def test_a_box_in_the_photos_pixels(name):
 
 
 def test_a_stated_unit_settles_it():
-    zoomed = [[-2, -1, 2.5, 2]]
+    zoomed = [[0, 0, 4.5, 3]]
     advised(lambda: priorbox.match(preset("ssd300"), zoomed), "(look like pixels)")
     assert priorbox.match(preset("ssd300"), zoomed, normalized=True).max() == 0
     priors, box = preset("torchvision_ssd300_vgg16"), np.array([[0.1, 0.1, 0.5, 0.5]])

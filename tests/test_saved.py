@@ -36,7 +36,8 @@ def test_version_1(name, suffix):
 @pytest.mark.parametrize("suffix", [".json", ".pickle"])
 def test_version_2(suffix):
     priors, stock = opened(FOLDER / "version2" / f"yolov5_face{suffix}"), priorbox.preset("yolov5_face")
-    assert (priors, priors.parameters, priors.exports) == (stock, stock.parameters, stock.exports)
+    assert (priors, priors.parameters) == (stock, stock.parameters)
+    assert priors.exports.items() >= stock.exports.items()
     assert priors.detect_options["score_threshold"] == 0.6
 
 

@@ -3,12 +3,13 @@
 import sys
 from typing import Any, NamedTuple
 
-from . import _table
+from . import _table, frameworks
 from ._infer import postprocessor
 from ._model import coder, migrations, priors
 from ._model.layer import Layer
 from ._model.outputs import Outputs
 from ._model.usage import Recipe, Usage
+from .frameworks import _points
 
 __all__ = ["Layer", "Outputs", "Recipe", "Usage"]
 
@@ -77,5 +78,6 @@ class Postprocessor(postprocessor.Postprocessor):
 
 
 vars(_table)["DetectRule"] = DetectRule
+vars(_points).update(yolov8=frameworks.yolov8, yolo26=frameworks.yolo26)
 for _name in "coder", "layer", "options", "outputs", "postprocessor", "priors", "usage":
     sys.modules[f"{__name__}.{_name}"] = sys.modules[__name__]

@@ -25,7 +25,7 @@ class DetectSettings(Sized):
         activation=c_int, nms=c_int, clip=c_int, letterbox=c_int, best_class=c_int, plus_one=c_int,
         score_threshold=c_float, iou_threshold=c_float, top_k=c_size_t, top_k_per_layer=c_size_t,
         max_detections=c_size_t, threshold_count=c_size_t, score_thresholds=POINTER(c_float), overlap=c_int,
-        beta=c_float,
+        beta=c_float, max_candidates=c_size_t, clip_keypoints=c_int,
     )  # fmt: skip
 
 
@@ -33,6 +33,7 @@ class MatchSettings(Sized):
     _fields_ = _fields(
         rule=c_int, force=c_int, threshold=c_float, negative_threshold=c_float, force_threshold=c_float,
         ignore_threshold=c_float, allowed_border=c_double, top_k=c_size_t, skip_invalid=c_int, unit_stated=c_int,
+        float32_corners=c_int,
     )  # fmt: skip
 
 
@@ -45,5 +46,5 @@ class Export(Sized):
         tensor_count=c_size_t, column_set_count=c_size_t, column_sets=ColumnSet * MAX_COLUMN_SETS, decoded=c_int,
         format=c_int, normalized=c_int, offsets_activated=c_int, layout=c_int, order=c_int, channels_by_column=c_int,
         background_last=c_int, check_boxes=c_int, classes=c_size_t, levels=c_int,
-        axes=c_char * MAX_FORM * MAX_COLUMN_SETS,
+        axes=c_char * MAX_FORM * MAX_COLUMN_SETS, doubt=c_int, keypoints_in_pixels=c_int, in_photo=c_int,
     )  # fmt: skip

@@ -32,16 +32,18 @@ Format = Literal["cxcywh", "xyxy", "xywh", "yxyx", "cycxhw"]
 Clip = Literal["center_size", "size", "corners"]
 Units = Literal["pixels", "image", "shorter", "step"]
 StepRule = Literal["fit", "floor"]
-Objectness = Literal["product", "root", "product_or_alone"]
+Objectness = Literal["product", "root", "product_or_alone", "product_after"]
 Rule = Literal["iou", "atss"]
-Force = Literal["bipartite", "best", "ties", "all_best", "best_first"]
+Force = Literal["bipartite", "best", "ties", "all_best", "best_first", "nearest"]
 Activation = Literal["softmax", "sigmoid"]
 Suppression = Literal["per_class", "across_classes", "weighted", "per_layer", "fast"] | None
 Overlap = Literal["iou", "diou", "smaller"]
 Axes = Literal["nchw", "nhwc"]
 Order = Literal["cell", "shape"]
-Clamp = bool | Literal["after", "photo"]
-Convention = Literal["center", "top_left", "center_exact", "top_left_exact", "top_left_by_height", "pad"]
+Clamp = bool | Literal["after", "photo", "photo_before"]
+Convention = Literal[
+    "center", "top_left", "center_exact", "top_left_exact", "top_left_by_height", "pad", "center_truncated"
+]
 
 FORMATS: tuple[Format, ...] = get_args(Format)
 CLIPS: tuple[Clip | None, ...] = (None, *get_args(Clip))
@@ -58,7 +60,8 @@ LEVELS = (None, False, True)  # The values of `per_level`.
 ACTIVATIONS: tuple[Activation | None, ...] = (None, *get_args(Activation))
 SUPPRESSIONS: tuple[Suppression, ...] = ("per_class", "across_classes", "weighted", None, "per_layer", "fast")
 OVERLAPS: tuple[Overlap, ...] = get_args(Overlap)
-CLAMPS: tuple[Clamp, ...] = (False, True, "after", "photo")
+CLAMPS: tuple[Clamp, ...] = (False, True, "after", "photo", "photo_before")
+DOUBTS = ("usual", "equal_too", "none")
 CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 LETTERBOXES = (False, None, *CONVENTIONS)  # Stretched, unknown, or by a convention.
 FORMS = (
@@ -83,6 +86,7 @@ class Code(IntEnum):
     BOXES_DECODED = 15
     BOXES_NOT_DECODED = 16
     NOT_KEYPOINTS = 17
+    KEYPOINTS_IN_PIXELS = 18
 
 
 class Refused(Exception):

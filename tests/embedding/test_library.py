@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import exports
 import numpy as np
 import pytest
 from cases import ASSIGN_CASES, HEAD_CASES, assign_case, head_case
@@ -24,7 +25,7 @@ def random_outputs(priors, export, rng):
     widths = {"offsets": 4 if export.decoded else 4 * (priors.coder.bins or 1), "objectness": 1, "keypoints": 6}
     classes = max(5, (priors.coder.background or 0) + 1)
     tensors = []
-    for columns in export.tensors:
+    for columns in filter(None, export.tensors):
         parts = []
         for part, count in columns:
             shape = len(priors), count or widths.get(part, classes)
@@ -33,7 +34,7 @@ def random_outputs(priors, export, rng):
             else:
                 parts.append(rng.uniform(9, 200, shape) if export.decoded else rng.normal(0.3, 0.7, shape))
         rows = np.hstack(parts).astype(np.float32)
-        tensors += as_maps(priors, rows, "nchw") if export.per_level else [rows[None]]
+        tensors += as_maps(priors, rows, "nchw") if export.per_level or export.axes else [rows[None]]
     return tensors
 
 
@@ -208,3 +209,12 @@ def test_a_program_and_a_header_of_the_first_library(compile_library, tmp_path, 
         run = [sys.executable, "-c", f"import ctypes, sys; sys.exit(ctypes.CDLL({str(program)!r}).main())"]
         printed.append(subprocess.check_output(run, text=True))
     assert printed[0] == printed[1] != ""
+
+
+@pytest.mark.parametrize(("name", "export"), exports.CASES)
+def test_every_export_in_every_layout(described, name, export):
+    scene = exports.scene_of(name)
+    model = Model(described(exports.described_for_test(scene), export))
+    for form, outputs in exports.outputs_of(name, export, scene).items():
+        found = model.detect(outputs, np.multiply(exports.ZOOM, scene.priors.image_size))
+        exports.assert_is_the_scene(found, name, export, scene, form)

@@ -11,12 +11,7 @@ import priorbox
 from priorbox import Postprocessor
 
 pytestmark = pytest.mark.usefixtures("backend")
-SETS = [
-    (name, key)
-    for name, case in HEAD_CASES.items()
-    for key, options in case.get("detections", {}).items()
-    if options["overlap"] != "diou"
-]
+SETS = [(name, key) for name, case in HEAD_CASES.items() for key in case.get("detections", {})]
 
 
 def options_of(given):
@@ -24,7 +19,9 @@ def options_of(given):
     nms = "across_classes" if given["class_agnostic"] else "per_class" if given["iou_threshold"] else None
     return options | {
         "nms": nms,
-        "iou_threshold": given["iou_threshold"] or 1,
+        "overlap": "diou" if given["overlap"] == "diou" else "iou",
+        "clip_keypoints": False,
+        "iou_threshold": given["iou_threshold"] or 0.7,
         "best_class": not given["multi_label"],
         "top_k": given["top_k_per_class"],
         "clip": {None: False, "before_nms": True, "after_nms": "after"}[given["clip"]],
@@ -61,8 +58,10 @@ def test_every_set_is_reproduced(name, key):
         assert found.indices[0] == saved["loose_rows"][0]
         return
     check(found, saved, key)
-    if "fused" in saved:
-        check(Postprocessor(priors, **options)(saved["fused"]), saved, key, rows=name != "yolo26")
+    if name == "yolo26":
+        check(Postprocessor(priors)(saved["fused"]), saved, key, rows=False)
+    elif "fused" in saved:
+        check(Postprocessor(priors, **options)(saved["fused"]), saved, key)
     if "fused_tflite" in saved:
         check(Postprocessor(priors, "tflite", **options)(saved["fused_tflite"]), saved, key)
     if "fused_scores" in saved:
@@ -74,8 +73,10 @@ def test_every_set_is_reproduced(name, key):
 @pytest.mark.parametrize("name", [name for name in HEAD_CASES if name not in ("letterbox", "yolov8_rknn")])
 def test_a_preset_has_its_projects_options(name):
     priors, outputs, saved = head_case(name)
-    key = next(iter(HEAD_CASES[name]["detections"]))
-    check(pickle.loads(pickle.dumps(Postprocessor(priors)))(outputs), in_score_order(saved, key), key)
+    key = "cfg" if "cfg_boxes" in saved else next(iter(HEAD_CASES[name]["detections"]))
+    outputs = saved["fused"] if name == "yolo26" else outputs  # Its raw outputs here are the one-to-one head's.
+    found = pickle.loads(pickle.dumps(Postprocessor(priors)))(outputs)
+    check(found, in_score_order(saved, key), key, rows=name != "yolo26")
 
 
 @pytest.mark.parametrize(

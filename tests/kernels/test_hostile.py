@@ -67,7 +67,12 @@ def test_generate(priors, rng):
 
 
 @compiled_only
-@given(hostile_priors, seeds, fractions, st.sampled_from(["bipartite", "best", "ties", "all_best", "atss", None]))
+@given(
+    hostile_priors,
+    seeds,
+    fractions,
+    st.sampled_from(["nearest", "bipartite", "best", "ties", "all_best", "atss", None]),
+)
 def test_encode(priors, rng, threshold, force):
     boxes = hostile_boxes(rng)
     options = {"threshold": threshold or 1, "force": force, "invalid": "skip", "normalized": priors.normalized}

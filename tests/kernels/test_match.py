@@ -66,7 +66,7 @@ def test_a_threshold_equal_to_an_iou_is_reached(priors, rng):
 @pytest.mark.parametrize("force", FORCES)
 @pytest.mark.parametrize("name", ["ssd300", "nvidia_ssd300", "faceboxes", "mediapipe_palm", "efficientdet_lite0"])
 def test_presets_and_their_arrays(name, force):
-    priors = priorbox.preset(name)
+    priors = priorbox.preset(name).replace(match_options={})
     boxes, corners = awkward_boxes(np.random.default_rng(1), priors), priors.generate(format="xyxy")
     stored = priorbox.from_array(corners, format="xyxy", normalized=priors.normalized, image_size=priors.image_size)
     for form in priors, stored:
@@ -101,7 +101,7 @@ def test_a_small_object_gets_the_lowest_of_its_tied_priors():
     priors, box = priorbox.preset("ssd300"), [[146, 146, 154, 154]]
     ious = dense_iou(box, priors.generate(format="xyxy", normalized=False))[0]
     assert ious.max() == pytest.approx(0.071, abs=1e-3)
-    assert np.flatnonzero(priorbox.match(priors, box, normalized=False) == 0).tolist() == [ious.argmax()]
+    assert np.flatnonzero(priorbox.match(priors, box, normalized=False, force="bipartite") == 0) == [ious.argmax()]
 
 
 @pytest.mark.parametrize("force", FORCES)

@@ -205,7 +205,7 @@ def test_wrong_levels_show_both_shapes(change):
     priors = priorbox.preset("retinaface").resize((64, 96))
     offsets, scores = (as_maps(priors, np.zeros((len(priors), k), np.float32), "nchw") for k in (4, 2))
     for call in lambda maps: priorbox.detect(priors, offsets, maps), lambda maps: priorbox.flatten(priors, maps):
-        with pytest.raises(ValueError, match=r"2 x columns, 8, 12\).*got \(1, 4, "):
+        with pytest.raises(ValueError, match=r"2 x columns, 8, 12\).*got \(., 4, "):
             call(change(scores))
 
 

@@ -25,3 +25,12 @@ def test_detection_output(backend, classes, threshold):
     rows = rows[np.lexsort((rows[:, 1], -rows[:, 2]))]
     found = priorbox.detect(priors, offsets, scores, score_threshold=threshold, top_k=100, max_detections=150)
     np.testing.assert_allclose(np.column_stack([found.labels, found.scores, found.boxes]), rows[:, 1:], atol=1e-5)
+
+
+def test_its_tensors_are_read_in_place():
+    import openvino
+
+    priors, rng = priorbox.preset("ssd300"), np.random.default_rng(0)
+    head = [rng.random((1, len(priors), k), np.float32) for k in (4, 3)]
+    post = priorbox.Postprocessor(priors)
+    np.testing.assert_array_equal(post([openvino.Tensor(part) for part in head]).boxes, post(head).boxes)

@@ -22,7 +22,7 @@ def compare(priors, images):
 
 @pytest.mark.parametrize(("name", "data"), [("ssd300", "coco"), ("retinaface", "wider")])
 def test_matches_on_real_boxes(name, data, reference):
-    compare(priorbox.preset(name), real_images(reference, data))
+    compare(priorbox.preset(name).replace(match_options={}), real_images(reference, data))
 
 
 def test_matches_and_offsets_on_random_boxes(backend):
@@ -35,3 +35,21 @@ def test_matches_and_offsets_on_random_boxes(backend):
     np.testing.assert_allclose(
         targets.offsets[positive], utils.BoxCoder((10, 10, 5, 5)).encode_single(*pairs), atol=3e-5
     )
+
+
+def test_boxes_on_another_canvas():
+    from torchvision.tv_tensors import BoundingBoxes
+
+    priors, boxes = priorbox.preset("torchvision_ssd300_vgg16"), [[10.0, 20, 110, 220]]
+    elsewhere = BoundingBoxes(boxes, format="XYXY", canvas_size=(480, 640))
+    with pytest.raises(ValueError, match=r"source_size=\(480, 640\)"):
+        priorbox.match(priors, elsewhere)
+    np.testing.assert_array_equal(*(priorbox.match(priors, b, source_size=(480, 640)) for b in (elsewhere, boxes)))
+
+
+def test_a_model_that_flattens_compiles_whole():
+    priors = priorbox.preset("retinaface").resize(64)
+    maps = [torch.randn(2, 2 * 4, *grid) for grid in priors.feature_maps]
+    compiled = torch.compile(lambda maps: 2 * priorbox.flatten(priors, maps), fullgraph=True, backend="eager")
+    for batch in maps, [level[:1] for level in maps], [level.repeat(3, 1, 1, 1) for level in maps]:
+        assert torch.equal(compiled(batch), 2 * priorbox.flatten(priors, batch))

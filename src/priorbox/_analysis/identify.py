@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .. import _arrays as arrays
 from .. import _checks as checks
 from .._builders.stored import to_cxcywh
-from .._io.files import FilePath
+from .._io.files import MAX_JSON_BYTES, FilePath, read_text
 from .._model.priors import PriorBox, derived, extent_of
 from .._presets import preset, presets
 from .._table import CLIPS, FORMATS, LARGEST, Doubles, Floats
@@ -167,14 +167,26 @@ def _explain(dump: _Dump, priors: PriorBox) -> tuple[tuple[float, int], list[str
     return (float(dump.errors(priors, sort=True).mean()), 0), words
 
 
+def _four_lines(path: FilePath) -> Doubles:
+    """Rockchip's box_priors.txt, which has a line for each of cy, cx, h and w."""
+    lines = [line.partition("#")[0].split() for line in read_text(path, MAX_JSON_BYTES).splitlines()]
+    lines = list(filter(None, lines))
+    if len(lines) != 4 or len(set(map(len, lines))) > 1:
+        raise ValueError(f"expected four lines with a number for each prior, got {checks.shown(list(map(len, lines)))}")
+    return np.array(lines, np.float64).T
+
+
 def identify(boxes: ArrayLike | FilePath) -> Identification:
     """The preset, size and format that reproduce priors dumped from a model, or else the nearest preset.
 
-    `boxes` is (N, 4) in any format and unit, or flat, or Caffe's (1, 2, 4N); or a .npy file of those. Where several
-    sizes give the same boxes, the preset's own is reported if it is one of them, and else the largest.
+    `boxes` is (N, 4) in any format and unit, or flat, or Caffe's (1, 2, 4N); a .npy file of those; or
+    Rockchip's box_priors.txt. Where several sizes give the same boxes, the preset's own is reported if it is one of
+    them, and else the largest.
     """
     if isinstance(boxes, (str, os.PathLike)):
         with checks.within(boxes):
+            if os.fspath(boxes).lower().endswith(".txt"):
+                return identify(_four_lines(boxes))
             # Mapped, so that a header cannot claim more memory than the file holds. This never unpickles.
             return identify(np.lib.format.open_memmap(boxes, "r"))
     dump = _Dump(boxes)

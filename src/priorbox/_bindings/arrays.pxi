@@ -11,6 +11,10 @@ import numpy
 from priorbox import _arrays
 from priorbox._table import Refused
 
+cdef extern from "Python.h":
+    int check_signals "PyErr_CheckSignals"()
+    void* is_error_set "PyErr_Occurred"()
+
 cdef extern from "ndarray.h":
     ctypedef struct ArrayFields:
         char* data
@@ -61,7 +65,15 @@ cdef void* allocate(size_t size) except NULL:
     return memory
 
 
+cdef bint has_signal() noexcept nogil:
+    """For Ctrl-C. Whatever its handler raises stays set, for `raise_unless_ok`."""
+    with gil:
+        return check_signals() != 0
+
+
 cdef int raise_unless_ok(Status result) except -1:
+    if is_error_set():
+        return -1
     if result.code == PRIORBOX_NO_MEMORY:
         raise MemoryError()
     if result.code == PRIORBOX_BAD_ARGUMENT:

@@ -173,6 +173,7 @@ cdef class Reading:
         while started < images and not result.code:
             job = &jobs[started]
             memset(&job.detector, 0, sizeof(Detector))
+            job.detector.chosen.suppressor.poll = has_signal
             job.head.priors, job.head.stray = priors, max(job.head.stray, stray)
             if places != NULL:
                 job.head.photo = places[started]
@@ -180,7 +181,7 @@ cdef class Reading:
             started += 1
         take_gil_back(gil)
         try:
-            if result.code and result.code != PRIORBOX_NO_MEMORY:
+            if result.code > PRIORBOX_NO_MEMORY:
                 raise Refused(result.code, max(result.index, 0), started - 1)
             raise_unless_ok(result)
             return [detection_arrays(&jobs[k].detector) for k in range(images)]

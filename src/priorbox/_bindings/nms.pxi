@@ -23,7 +23,7 @@ def nms(boxes, scores, labels, settings):
     cdef uint64_t few[512]
     cdef uint64_t* keys = &few[0] if count <= 256 else <uint64_t*>allocate(2 * count * sizeof(uint64_t))
     cdef void* gil = release_gil_for(30.0 * count)
-    cdef Status result = nms_given(corners, values, classes, count, chosen, keys, &found)
+    cdef Status result = nms_given(corners, values, classes, count, chosen, has_signal, keys, &found)
     take_gil_back(gil)
     try:
         raise_unless_ok(result)

@@ -39,7 +39,7 @@ cdef int describe_coder(CoderRule* rule, coder) except -1:
     rule.sides, rule.bins, rule.objectness = coder.form == "sides", coder.bins or 0, OBJECTNESS.index(coder.objectness)
     rule.background = -1 if coder.background is None else coder.background
     rule.keypoint_gain, rule.keypoints_from_corner = coder.keypoint_gain, coder.keypoint_origin == "corner"
-    rule.visibility = coder.visibility
+    rule.visibility, rule.inset = coder.visibility, coder.inset
     return 0
 
 
@@ -89,11 +89,11 @@ cdef class Planned:
     cdef Plan plan
     cdef readonly object count
 
-    def __cinit__(self, priors, bint normalized):
+    def __cinit__(self, priors, bint normalized, bint float32_corners=False):
         cdef Description described
         cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
         describe(&described, rules, priors, True)
-        raise_unless_ok(open_plan(&self.plan, &described, normalized))
+        raise_unless_ok(open_plan(&self.plan, &described, normalized, float32_corners))
         self.count = self.plan.priors
 
     def __dealloc__(self):

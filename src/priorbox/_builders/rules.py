@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as checks
+from .._model.coder import Assigner, Coder
 from .._model.layer import Layer, Size
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox
 from .._table import CLIPS, Clip
 
 Shape = tuple[float, float]  # Width and height.
@@ -105,3 +108,29 @@ def even_scales(low: float, high: float, count: int) -> list[float]:
 def just_below(threshold: float) -> float:
     """For a project that keeps scores at its threshold, where priorbox keeps those above."""
     return float(str(np.nextafter(np.float32(threshold), np.float32(0))))
+
+
+def points(
+    image_size: Size,
+    strides: Numbers,
+    feature_maps: Maps,
+    coder: Coder,
+    exports: dict[str, Outputs],
+    options: dict[str, Any],
+    offset: float = 0,
+    per_cell: int = 1,
+    side: float | None = None,
+) -> PriorBox:
+    """An anchor-free head. A point is a prior one stride wide, as cx, cy, w, h in pixels."""
+    steps = some_numbers("strides", strides)
+    layers = [
+        layer([(side or step,) * 2] * per_cell, **grid, step=step, offset_x=offset, offset_y=offset)
+        for step, grid in zip(steps, grids(feature_maps, steps, len(steps)), strict=True)
+    ]
+    activation = next(iter(exports.values())).activation
+    options = {"activation": activation, **options} if activation else options
+    return PriorBox(image_size, layers, normalized=False, coder=coder, exports=exports, detect_options=options)
+
+
+def sides(assigner: Assigner, bins: int = 1) -> Coder:
+    return Coder(1, form="sides", bins=None if bins == 1 else bins, background=None, assigner=assigner)

@@ -103,7 +103,7 @@ def parser() -> argparse.ArgumentParser:
 
     generate = add("generate", "commands.generate", "write the priors")
     _add_source(generate)
-    generate.add_argument("-o", "--output", metavar="FILE", help=".npy, .csv, .json, .bin or .h; by default, print CSV")
+    generate.add_argument("-o", "--output", metavar="FILE", help=".npy, .csv, .json, .bin, .h or .txt; or print CSV")
     generate.add_argument("--name", help="the array's name in a .h file; by default, priors")
     generate.add_argument("--format", choices=get_args(priorbox.Format), help="by default the framework's")
     generate.add_argument("--units", choices=("normalized", "pixels"), help="by default the framework's")
@@ -116,7 +116,7 @@ def parser() -> argparse.ArgumentParser:
 
     identify = add("identify", "commands.identify", "name the preset that made an array of priors")
     clue = identify.add_mutually_exclusive_group(required=True)
-    clue.add_argument("file", nargs="?", metavar="FILE.npy", help="priors dumped from a model")
+    clue.add_argument("file", nargs="?", metavar="FILE", help="a model's priors, as .npy or box_priors.txt")
     clue.add_argument("--count", type=int, help="list the presets that have this many priors")
 
     coverage = add("coverage", "choosing.coverage", "report how well the priors cover a data set's boxes")

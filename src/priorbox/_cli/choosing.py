@@ -84,9 +84,7 @@ def fit(arguments: Namespace) -> None:
     priors, data = priors_from(arguments), _data(arguments, arguments.output)
     parts, options = _parts(data, share, seed), {"threshold": arguments.threshold, "letterbox": arguments.letterbox}
     fitted = priorbox.fit(priors, parts["fitted on"], free=arguments.free, seed=seed, **options)
-    before, after = (priorbox.coverage(p, data, **options) for p in (priors, fitted))
-    if after.recall < before.recall or after.mean_iou < before.mean_iou:
-        fitted = priors
+    before = priorbox.coverage(priors, data, **options)
     if arguments.output:
         priorbox.save(fitted, arguments.output)
 
@@ -95,9 +93,11 @@ def fit(arguments: Namespace) -> None:
     for name, part in parts.items():
         before, after = (priorbox.coverage(p, part, **options) for p in (priors, fitted))
         shares, means = (f"{r.recall:.1%}" for r in (before, after)), (f"{r.mean_iou:.3f}" for r in (before, after))
-        rows.append((name, len(part), before.boxes, *shares, *means))
+        positives = (f"{sum(r.positives_per_layer) / r.images:.1f}" for r in (before, after))
+        rows.append((name, len(part), before.boxes, *shares, *means, *positives))
     print()
-    print_table(("", "images", "boxes", "recall before", "after", f"mean {before.measure} before", "after"), rows)
+    titles = "recall before", "after", f"mean {before.measure} before", "after", "positives an image before", "after"
+    print_table(("", "images", "boxes", *titles), rows)
     if "held out" not in parts:
         print("no images were held out, so expect less on new ones")
     print("\nnothing better was found, so the priors are unchanged\n" if fitted == priors else "")

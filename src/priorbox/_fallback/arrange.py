@@ -25,7 +25,9 @@ def _sources(p: Problem, by_level: bool) -> list[Source]:
     sources = []
     for number in sorted({tensor for tensor, _, _ in column_sets(p.export)}):
         stated = p.export.axes[number].value
-        apart = b"n" not in stated if stated else by_level if p.listed is None else bool(p.listed[number])
+        apart = by_level if p.listed is None else bool(p.listed[number])
+        if stated and b"," not in stated:
+            apart = b"n" not in stated
         sources.append(Source(number, apart, len(p.plan.grids) if apart else 1))
     return sources
 

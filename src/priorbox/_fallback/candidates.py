@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._structs import DetectSettings
-from .._table import ACTIVATIONS, SUPPRESSIONS, Code, Flags, Floats, Longs, Refused
+from .._table import ACTIVATIONS, DOUBTS, SUPPRESSIONS, Code, Flags, Floats, Longs, Refused
 from .decode import ONE, sigmoid, softmax
 from .head import ROUNDING, Head
 from .overlap import SLACK
@@ -21,7 +21,13 @@ def _scores(head: Head, settings: DetectSettings, thresholds: Floats) -> Floats:
     """After the activation and any objectness. The second of two factors is checked only where the first passes."""
     factors = np.hstack([head.parts[part] for part in ("scores", "objectness") if part in head.parts])
     if settings.activation:
-        if -np.float32(ROUNDING) <= factors.min() < factors.max() <= ONE + head.stray:
+        low, high, doubt = factors.min(), factors.max(), DOUBTS[head.export.doubt]
+        if (
+            doubt != "none"
+            and low >= -np.float32(ROUNDING)
+            and high <= ONE + head.stray
+            and (low < high or doubt != "usual")
+        ):
             raise Refused(Code.NOT_LOGITS, 0)
         factors = softmax(factors) if ACTIVATIONS[settings.activation] == "softmax" else sigmoid(factors)
     scores, objectness, invalid = (
@@ -49,6 +55,11 @@ def _among_first(groups: Longs, most: int) -> Longs:
     return np.sort(order[ranks < most]).astype(np.int64)
 
 
+def _best_first(rows: Longs, labels: Longs, values: Floats, by_class: bool, among: Longs) -> Longs:
+    ties = (rows[among], labels[among]) if by_class else (labels[among], rows[among])
+    return among[np.lexsort((*ties, -values[among]))]
+
+
 def _thresholds(settings: DetectSettings, labels: Longs) -> Floats:
     if not settings.threshold_count:
         return np.full(len(labels), settings.score_threshold, np.float32)
@@ -65,7 +76,7 @@ def _finished(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Float
         raise Refused(Code.BAD_LABEL if _are_chances(head, scores)[row] else Code.BAD_SCORE, int(row))
     whole = np.where(is_label, labels, 0).astype(np.int64)
     rows = np.flatnonzero(scores > _thresholds(settings, whole))
-    rows = rows[np.argsort(-scores[rows], kind="stable")].astype(np.int64)
+    rows = rows[np.argsort(-scores[rows], kind="stable")][: settings.max_candidates or None].astype(np.int64)
     return rows, whole[rows], scores[rows]
 
 
@@ -78,14 +89,29 @@ def candidates(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Floa
     thresholds = np.maximum(thresholds, LEAST_ACTIVATED * bool(settings.activation))
     if plan.background >= 0:
         thresholds[plan.background] = NEVER
-    scores = _scores(head, settings, thresholds)
+    afterwards = plan.coder.objectness == "product_after" and "objectness" in head.parts
+    scores = _scores(
+        head._replace(parts={"scores": head.parts["scores"]}) if afterwards else head, settings, thresholds
+    )
     rows, labels = np.nonzero(scores > thresholds)
+    if settings.best_class and settings.threshold_count:  # The best of all classes, whether it counts or not.
+        is_class = np.arange(len(thresholds)) != plan.background
+        is_best = labels == np.where(is_class, head.parts["scores"][rows], -np.inf).argmax(axis=1)
+        rows, labels = rows[is_best], labels[is_best]
     values, by_class = scores[rows, labels], SUPPRESSIONS[settings.nms] not in ("across_classes", "weighted")
-    order = np.lexsort((rows, labels, -values) if by_class else (labels, rows, -values))
+    order = _best_first(rows, labels, values, by_class, np.arange(len(rows)))
     if settings.best_class or not by_class:
         order = order[_among_first(rows[order], 1)]
     if settings.top_k_per_layer:
         order = order[_among_first(plan.levels(priors[rows[order]]), settings.top_k_per_layer)]
+    if afterwards:
+        objectness = head.parts["objectness"][rows[order], 0]
+        objectness = sigmoid(objectness) if settings.activation else objectness
+        for k in np.flatnonzero(~_are_chances(head, objectness))[:1]:
+            raise Refused(Code.BAD_SCORE, int(priors[rows[order[k]]]))
+        values[order] *= np.maximum(objectness, 0)
+        order = _best_first(rows, labels, values, by_class, order)
     if settings.top_k:
         order = order[_among_first(labels[order], settings.top_k)]
+    order = order[: settings.max_candidates or None]
     return rows[order].astype(np.int64), labels[order].astype(np.int64), values[order]

@@ -36,8 +36,8 @@ def four_offsets(head: Head, rows: Floats) -> Floats:
     return means
 
 
-def _decoded_scale(head: Head) -> Floats:
-    return ((head.plan.side if head.export.normalized else 1) / head.plan.unit).astype(np.float32)
+def _decoded_scale(plan: Planned, in_fractions: bool) -> Floats:
+    return ((plan.side if in_fractions else 1) / plan.unit).astype(np.float32)
 
 
 def _as_corners(given: Floats, format: str) -> Floats:
@@ -50,7 +50,7 @@ def _as_corners(given: Floats, format: str) -> Floats:
 def boxes_from(head: Head, priors: Longs, offsets: Floats) -> Floats:
     """Corners, from the four offsets of each of these priors."""
     if head.decoded:
-        return _as_corners(offsets, head.decoded) * np.tile(_decoded_scale(head), 2)
+        return _as_corners(offsets, head.decoded) * np.tile(_decoded_scale(head.plan, head.export.normalized), 2)
     plan = head.plan
     coder, (centres, sizes), levels = plan.coder, np.hsplit(plan.centres()[priors], 2), plan.levels(priors)
     shift, growth = offsets[:, :2][:, plan.axes], offsets[:, 2:][:, plan.axes]
@@ -65,7 +65,8 @@ def boxes_from(head: Head, priors: Longs, offsets: Floats) -> Floats:
     centres = centres + _bounded(shift * plan.variances[:2]) * sizes
     growth = _bounded(growth * plan.variances[2:])
     halves = (np.exp(growth.clip(LEAST_EXPONENT, plan.max_exponent)) if coder.exponential else growth) * (sizes * HALF)
-    return np.hstack([centres - halves, centres + halves])
+    inset = (coder.inset / plan.unit).astype(np.float32)
+    return np.hstack([centres - halves + inset, centres + halves - inset])
 
 
 def point_columns(plan: Planned, rows: Floats) -> Floats:
@@ -76,8 +77,9 @@ def point_columns(plan: Planned, rows: Floats) -> Floats:
 
 def points_from(head: Head, priors: Longs, offsets: Floats) -> Floats:
     """(rows, K, 2) points, from offsets of that shape."""
-    if head.decoded:
-        return _bounded(offsets) * _decoded_scale(head)
+    if head.decoded or head.export.keypoints_in_pixels:
+        in_fractions = head.export.normalized and not head.export.keypoints_in_pixels
+        return _bounded(offsets) * _decoded_scale(head.plan, in_fractions)
     plan = head.plan
     origins, sizes = np.hsplit(plan.centres()[priors], 2)
     if plan.coder.keypoint_origin == "corner":

@@ -37,18 +37,22 @@ def _weighted_means(values: Floats, weights: Floats, groups: Longs, kept: Longs)
 def detect_image(head: Head, settings: DetectSettings, photo: Doubles | None) -> DetectionArrays:
     plan, all_priors, parts = head.plan, head.priors, head.parts
     rows, labels, scores = candidates(head, settings)
-    if head.export.check_boxes and len(rows) and "labels" not in parts:
+    if head.export.check_boxes and len(rows):
         check_kind(head, rows[0])
     scale, shift = (pair.astype(np.float32) for pair in plan.to_photo(photo))
     corner = (plan.side / plan.unit if photo is None else photo[1::-1]).astype(np.float32)
     pixel = ((1 / plan.unit if photo is None else np.ones(2)) * settings.plus_one).astype(np.float32)
-    clamp, padded = CLAMPS[settings.clip], photo is not None and bool(photo[4])
+    clamp, padded = CLAMPS[settings.clip], photo is not None and bool(photo[4]) and not head.export.in_photo
+    if photo is None and (head.export.in_photo or clamp in ("photo", "photo_before")):  # Its edges are not known.
+        clamp = False
+    elif head.export.in_photo:
+        scale, shift = plan.unit.astype(np.float32), np.zeros(2, np.float32)
     weighted = SUPPRESSIONS[settings.nms] == "weighted" and "labels" not in parts
 
     offsets = four_offsets(head, parts["offsets"][rows])
     finite = np.asarray(np.isfinite(offsets).all(axis=1))
     boxes = boxes_from(head, all_priors[rows], np.nan_to_num(offsets)).reshape(-1, 2, 2) * scale + shift
-    if clamp is True:
+    if clamp in (True, "photo_before"):
         boxes = boxes.clip(np.float32(0), corner)
         left = ~(padded & finite & (areas(boxes.reshape(-1, 4)) == 0))  # The others lie in the padding.
         rows, labels, scores, finite, boxes = (values[left] for values in (rows, labels, scores, finite, boxes))
@@ -67,17 +71,21 @@ def detect_image(head: Head, settings: DetectSettings, photo: Doubles | None) ->
 
     points = np.hstack([boxes, points_from(head, priors, columns[..., :2]) * scale + shift])
     points = _weighted_means(points, scores, groups, kept) if weighted else points[kept]
-    if clamp == "after" or (clamp == "photo" and photo is not None):
+    if clamp and settings.clip_keypoints:
+        points[:, 2:] = points[:, 2:].clip(np.float32(0), corner)
+    if clamp in ("after", "photo"):
         points[:, :2] = points[:, :2].clip(np.float32(0), corner)
         left = (points[:, 1] > points[:, 0]).all(axis=1) | (not padded)
         points, kept = points[left], kept[left]
     visibility = columns[kept, :, 2] if plan.coder.visibility and "keypoints" in parts else None
+    if visibility is not None and settings.activation and not head.export.keypoints_in_pixels:
+        visibility = sigmoid(visibility)
     return (
         points[:, :2].reshape(-1, 4).copy(),
         scores[kept],
         labels[kept],
         priors[kept],
         points[:, 2:].copy() if "keypoints" in parts else None,
-        sigmoid(visibility) if settings.activation and visibility is not None else visibility,
+        visibility,
         parts["extras"][rows[kept]] if "extras" in parts else None,
     )

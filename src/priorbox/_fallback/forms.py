@@ -102,7 +102,7 @@ def _layout_of(form: str) -> str | None:
 def _tried_forms(p: Problem, number: int, by_level: bool) -> list[tuple[str, str | None]]:
     """A part that is given by name has a row for each prior, and so have finished detections."""
     if stated := p.export.axes[number].value.decode():
-        return [(stated, _layout_of(stated))]
+        return [(form, _layout_of(form)) for form in stated.split(",") if ("n" in form) != by_level]
     forms = [form for form in FORMS.split(",") if ("n" in form) != by_level]
     if not by_level and (p.listed is not None or p.any_rows):
         forms = [form for form in forms if _layout_of(form) == "nhwc" or not ("k" in form or p.any_rows)]

@@ -8,6 +8,7 @@ from .overlap import LEAST_OVERLAP, areas, iou
 from .plan import Planned
 
 BACKGROUND, IGNORED = -1, -2
+AS_GOOD = np.float32(0.99995)  # Of an IoU: beyond what rounding does.
 INSIDE_BY = np.float32(0.01)  # Pixels by which an ATSS positive's centre is within every side of its box.
 
 
@@ -34,7 +35,23 @@ def _pair_greedily(priors: Floats, boxes: Floats, least: np.float32) -> dict[int
     return pairs
 
 
-def match_by_iou(priors: Floats, boxes: Floats, settings: MatchSettings) -> Ints:
+def _move_to_nearest(
+    pairs: dict[int, int], priors: Floats, centres: Floats, unit: Floats, boxes: Floats, threshold: float
+) -> None:
+    """Box by box, one that is paired below the threshold takes the nearest of the free priors that are as good."""
+    prior_areas = areas(priors)
+    for prior, k in sorted(pairs.items(), key=lambda pair: pair[1]):
+        row = iou(boxes[k], priors, prior_areas)
+        if row[prior] < np.float32(threshold):
+            del pairs[prior]
+            good = np.setdiff1d(np.flatnonzero(row >= AS_GOOD * row[prior]), list(pairs))
+            apart = (centres[good] - (boxes[k, :2] + boxes[k, 2:]) * np.float32(0.5)) * unit
+            pairs[int(good[(apart * apart).sum(axis=1).argmin()])] = k
+
+
+def match_by_iou(plan: Planned, usable: Flags, boxes: Floats, settings: MatchSettings) -> Ints:
+    """For the usable priors alone."""
+    priors = np.asfortranarray(plan.corners()[usable])
     matches = np.full(len(priors), BACKGROUND, np.int32)
     if not (len(boxes) and len(priors)):
         return matches
@@ -42,7 +59,10 @@ def match_by_iou(priors: Floats, boxes: Floats, settings: MatchSettings) -> Ints
     prior_areas = areas(priors)
     best_iou, best_box = np.zeros(len(priors), np.float32), np.zeros(len(priors), np.int32)
     tied = np.zeros(len(priors), bool)
-    forced = _pair_greedily(priors, boxes, least) if force == "bipartite" else {}
+    forced = _pair_greedily(priors, boxes, least) if force in ("bipartite", "nearest") else {}
+    if force == "nearest":
+        centres, unit = plan.centres()[usable, :2], plan.unit.astype(np.float32)
+        _move_to_nearest(forced, priors, centres, unit, boxes, settings.threshold)
     for k, box in enumerate(boxes):
         row = iou(box, priors, prior_areas)
         best_box[row > best_iou] = k

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._structs import MatchSettings
 from .._table import LARGEST, Code, Doubles, Flags, Floats, Frames, Longs, Refused, Truth
-from .._units import looks_like_fractions, looks_like_pixels
+from .._units import FRACTION_REACH, box_in_other_unit, looks_like_pixels
 from .overlap import areas
 from .plan import Planned
 
@@ -28,12 +28,11 @@ def _reach(values: Floats) -> Doubles:
     return reach
 
 
-def _check_regions(regions: Floats, start: int, guess_pixels: bool, pixel_side: float) -> None:
-    for k, (reach, sides) in enumerate(zip(_reach(regions), regions[:, 2:] - regions[:, :2], strict=True)):
-        if reach > LARGEST or sides.min() < 0 or (guess_pixels and looks_like_pixels(reach, sides.max())):
-            raise Refused(Code.BAD_REGION, start + k)
-    if looks_like_fractions(_reach(regions).max(initial=0), pixel_side):
-        raise Refused(Code.BAD_REGION, start)
+def _check_regions(regions: Floats, start: int, fractions: bool, guessing: bool) -> None:
+    for k in np.flatnonzero((_reach(regions) > LARGEST) | (regions[:, 2:] < regions[:, :2]).any(axis=1))[:1]:
+        raise Refused(Code.BAD_REGION, start + int(k))
+    if guessing and (suspect := box_in_other_unit(regions, fractions)) is not None:
+        raise Refused(Code.BAD_REGION, start + suspect)
 
 
 def read_image(plan: Planned, truth: Truth, i: int, settings: MatchSettings) -> Image:
@@ -57,23 +56,22 @@ def read_image(plan: Planned, truth: Truth, i: int, settings: MatchSettings) -> 
     )
 
     fractions = plan.normalized and not frame[0]
-    guess_pixels = fractions and not settings.unit_stated
-    pixel_side = 0 if fractions or settings.unit_stated else frame[:2].max() or plan.side.max()
-    sound, reach = (faults == 0) | (faults == Code.BOX_OUTSIDE), _reach(given)
-    for k, sides in enumerate(boxes[:, 2:] - boxes[:, :2]):
-        if sound[k] and guess_pixels and looks_like_pixels(max(reach[k], point_reach[k]), sides.max()):
+    guessing = not settings.unit_stated and (fractions or (frame[:2].max() or plan.side.max()) > FRACTION_REACH)
+    sound = np.flatnonzero((faults == 0) | (faults == Code.BOX_OUTSIDE))
+    if guessing and (suspect := box_in_other_unit(given[sound], fractions)) is not None:
+        raise Refused(Code.BOXES_IN_PIXELS if fractions else Code.BOXES_IN_FRACTIONS, start + int(sound[suspect]))
+    for k, reach in enumerate(_reach(boxes)):
+        if guessing and fractions and not faults[k] and looks_like_pixels(point_reach[k] - 2 * reach):
             raise Refused(Code.BOXES_IN_PIXELS, start + k)
         if faults[k] and not settings.skip_invalid:
             raise Refused(int(faults[k]), start + k)
         if not faults[k] and labels is not None and (labels[k] < 0 or labels[k] == plan.background):
             raise Refused(Code.BAD_LABEL, start + k)
-    if looks_like_fractions(reach[sound].max(initial=0), pixel_side):
-        raise Refused(Code.BOXES_IN_FRACTIONS, start + int(sound.argmax()))
 
     regions = np.empty((0, 4), np.float32)
     if frames.regions is not None and frames.region_starts is not None:
         regions = frames.regions[slice(*frames.region_starts[i : i + 2])]
-        _check_regions(regions, int(frames.region_starts[i]), guess_pixels, pixel_side)
+        _check_regions(regions, int(frames.region_starts[i]), fractions, guessing)
     points = columns[..., :2]
     if points.shape[1] > 1:  # WIDER FACE gives a face without landmarks -1 for all of them, which loaders then scale.
         labelled &= ~((points == points[:, :1]) & (points < 0)).all(axis=(1, 2))[:, None]

@@ -12,10 +12,11 @@ USUAL_GROWTH, MOST_GROWTH = 1000 / 16, 2.0**60
 
 
 class Planned:
-    def __init__(self, priors: Any, normalized: bool) -> None:
+    def __init__(self, priors: Any, normalized: bool, float32_corners: bool = False) -> None:
         size, layers = priors.image_size, priors.layers
         self._centres, self._corners = Generator(priors, "cxcywh", normalized), Generator(priors, "xyxy", normalized)
         self.count, self.slices, self.coder, self.normalized = len(priors), priors.slices, priors.coder, normalized
+        self._fractions = Generator(priors, "cxcywh", True) if float32_corners else None
         self.grids, self.orders = priors.feature_maps, [layer.order for layer in layers]
         self.per_cell: list[int] = priors.per_cell
         self.side = np.array(size[::-1], np.float64)
@@ -32,7 +33,12 @@ class Planned:
         return self._centres.generate(None)
 
     def corners(self) -> Floats:
-        return np.asfortranarray(self._corners.generate(None))  # IoU reads it by columns.
+        """In the order of columns, as IoU reads them."""
+        if self._fractions is None:
+            return np.asfortranarray(self._corners.generate(None))
+        centres, sizes = np.hsplit(self._fractions.generate(None), 2)
+        extent = np.tile(self.side / self.unit, 2).astype(np.float32)
+        return np.asfortranarray(np.hstack([centres - sizes / 2, centres + sizes / 2]) * extent)
 
     def levels(self, priors: Longs) -> Longs:
         return np.searchsorted([part.stop for part in self.slices], priors, "right").astype(np.int64)

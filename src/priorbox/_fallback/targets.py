@@ -23,7 +23,7 @@ def _match(plan: Planned, image: Image, settings: MatchSettings) -> Ints:
     if RULES[settings.rule] == "atss":
         matches[usable] = match_by_atss(plan, boxes, settings.top_k, valid, in_region)[usable]
     else:
-        matches[usable] = match_by_iou(np.asfortranarray(priors[usable]), boxes, settings)
+        matches[usable] = match_by_iou(plan, usable, boxes, settings)
     matches[matches >= 0] = image.usable[matches[matches >= 0]]
     return matches
 

@@ -36,12 +36,12 @@ class Detector:
         self._plan, self._export = plan_of(priors, options.normalized), export
         self._reading = _backend.kernels.Reading(self._plan, export, shapes, images, listed=listed)
         self._image_size, self._coder, self._options = priors.image_size, priors.coder, options
-        self._images, self._parts = self._reading.images, self._reading.parts
+        self._images, self.parts = self._reading.images, self._reading.parts
         self.settings = options.settings
         self.advise: Callable[[str], str] = str
 
     def columns(self, part: str) -> int:
-        return self._parts[part][0].columns if part in self._parts else 0
+        return self.parts[part][0].columns if part in self.parts else 0
 
     def choose_columns(self, labels: int) -> None:
         """Completes the settings, for outputs with so many columns of scores or labels."""
@@ -62,20 +62,20 @@ class Detector:
             if self._options.normalized and source_size is not None:
                 raise ValueError("source_size asks for the photo's pixels, and normalized=True for fractions; give one")
             photos = photo_rows(self._image_size, source_size, letterbox, self._images)
-        if on_device and "labels" not in self._parts:
+        if on_device and "labels" not in self.parts:
             return self._detect_on_device(outputs, photos)
         if on_device:  # Finished detections are few.
             outputs = [_on_host(output) for output in outputs]
         try:
             return list(starmap(Detections, self._reading.detect(outputs, self.settings, photos, None)))
         except Refused as refused:
-            problem = explain(refused, self._parts, outputs, refused.image, refused.index, self._images)
+            problem = explain(refused, self.parts, outputs, refused.image, refused.index, self._images)
         raise ValueError(self.advise(problem))
 
     def _detect_on_device(self, outputs: list[Any], photos: Doubles | None) -> list[Detections]:
         found = []
         for image in range(self._images):
-            rows = DeviceRows(self._parts, outputs, image, self._coder, self.settings)
+            rows = DeviceRows(self.parts, outputs, image, self._coder, self.settings)
             reading = rows.reading(self._plan, self._export)
             try:
                 photo = None if photos is None else photos[image : image + 1]

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _MARGIN = 0.99  # On a threshold: far more than the kernels' own, and than any rounding on the device.
 _ROUNDING = 1e-6
-_ALWAYS_COPIED = 8  # Rows from all over the head, in which the kernels look for a mix-up of exports.
+_ALWAYS_COPIED = 32  # Rows from all over the head, in which the kernels look for a mix-up of exports.
 
 
 def _values(output: Any, numbers: Any) -> Any:
@@ -59,7 +59,7 @@ def _pick(parts: Parts, outputs: list[Any], image: int, coder: Coder, settings: 
         low, best, base = _row_statistics(parts[part], outputs, image, background)
         xp = library_of(low)
         high = xp.maximum(best, base)
-        if not (alone and part == "scores"):
+        if not (alone if part == "scores" else coder.objectness == "product_after"):
             passing &= ~((best - base if activation == "softmax" else best) < limit - 0.01 * bool(activation))
         passing |= activation == "softmax" and background is None
         invalid |= low != low if activation else ~((low >= -_ROUNDING / 2) & (high <= 1 + _ROUNDING / 2))

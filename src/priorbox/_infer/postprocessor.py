@@ -30,6 +30,11 @@ def _flattened(outputs: Any) -> list[Any]:
     return [array for output in outputs for array in ([output] if type(output) is ndarray else _flattened(output))]
 
 
+def _name_of(key: Any) -> str:
+    """OpenVINO's results have its ports as keys."""
+    return " ".join(sorted(key.get_names())) if hasattr(key, "get_names") else str(key)
+
+
 @checks.public
 class Postprocessor:
     """Turns a model's outputs, as its runtime returns them, into `Detections`. Threads can share one.
@@ -97,15 +102,20 @@ class Postprocessor:
         Postprocessor.__init__(self, **state)
 
     def _detect(self, given: Any, images: int, source_size: Any, letterbox: Any) -> list[Detections]:
+        keys = None
         if type(given) is not list and hasattr(given, "keys"):
-            named = (names for names in self._names if names and set(names) <= set(given.keys()))
-            given = [given[name] for name in next(named, given.keys())]
+            if names := next((names for names in self._names if names and set(names) <= set(given.keys())), None):
+                given = [given[name] for name in names]
+            elif not all(isinstance(key, int) for key in list(given.keys())):
+                keys = tuple(_name_of(key) for key, value in given.items() for _ in _flattened(value))
         outputs: list[Any] = []
         shapes, on_device = gather("outputs", _flattened(given), outputs)
-        choice = self._choices.get((images, shapes))
+        choice = self._choices.get(key := (shapes, images, keys))
         if choice is None:
             known = self._priors, self._exports, self._tried, self._options
-            choice = checks.made_once(self._choices, (images, shapes), choose_export, *known, shapes, images)
+            choice = checks.made_once(self._choices, key, choose_export, *known, *key)
+        if choice.order:
+            outputs = [outputs[k] for k in choice.order]
         if letterbox is None:
             letterbox = False if source_size is None else choice.letterbox
         return choice.detector.detect(outputs, on_device, source_size, letterbox)

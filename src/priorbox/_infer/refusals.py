@@ -13,6 +13,7 @@ _ABOUT_BOXES = {
     Code.BOXES_NOT_DECODED: "the boxes look like fractions of the input or raw offsets, but pixels are expected",
     Code.BOXES_IN_PIXELS: "the boxes look like pixels, but fractions of the input are expected",
     Code.NOT_KEYPOINTS: "the columns that should hold keypoints look like scores, so this is no pose model",
+    Code.KEYPOINTS_IN_PIXELS: "the keypoints look like pixels, but fractions of the input are expected",
 }
 
 
@@ -36,7 +37,7 @@ def explain(refused: Refused, parts: Parts, outputs: list[Any], image: int, row:
     if code in _ABOUT_BOXES:
         return _ABOUT_BOXES[Code(code)]
     if code == Code.NOT_LOGITS:
-        return "the scores differ and all lie in [0, 1], so they are probabilities and not logits; pass activation=None"
+        return "the scores all lie in [0, 1], so they are probabilities and not logits; pass activation=None"
     if code == Code.BAD_OFFSET:
         apart = "keypoints" in parts and parts["keypoints"][0].array != parts["offsets"][0].array
         name = "keypoints" if apart and np.isfinite(_row(parts, outputs, "offsets", image, row)).all() else "offsets"

@@ -89,6 +89,7 @@ def _boxes(priors: PriorBox, name: str) -> list[str]:
             keypoints_from_corner=coder.keypoint_origin == "corner",
             visibility=coder.visibility,
             unknown_assigner=coder.assigner is not None,
+            inset=coder.inset,
         ),
     ]
 

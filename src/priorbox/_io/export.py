@@ -92,7 +92,8 @@ def save_boxes(priors: PriorBox, target: FilePath | BinaryIO, *, name: str = "pr
     """Writes `priors.generate()`. A file appears only once it is complete.
 
     Args:
-        target: a path that ends in .npy, .bin, .csv, .json or .h; or an open binary file, which gets CSV.
+        target: a path that ends in .npy, .bin, .csv, .json, .h or .txt; or an open binary file, which gets CSV. A .txt
+            is Rockchip's box_priors.txt: a line for each of cy, cx, h and w, in fractions.
         name: the array's, in a C header.
     """
     require_priors(priors)
@@ -103,6 +104,7 @@ def save_boxes(priors: PriorBox, target: FilePath | BinaryIO, *, name: str = "pr
         ".bin": lambda file: file.write(priors.generate().astype("<f4", copy=False).data),
         ".csv": lambda file: _write_csv(priors, file),
         ".json": lambda file: _write_json(priors, file),
+        ".txt": lambda file: np.savetxt(file, priors.generate(format="cycxhw", normalized=True).T, "%.9g"),
         ".h": lambda file: _write_header(priors, file, c_identifier(name)),
     }
     write = writers[suffix_among(target, writers)]

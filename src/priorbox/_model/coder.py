@@ -48,13 +48,15 @@ class Coder:
         gain: a centre is `prior centre + gain * (S(offset) - 0.5) * step`. One number, or one for each layer.
         squared: a size is `prior size * (2 * S(offset)) ** 2`.
         objectness: a score is the class's times the objectness ("product"), or the square "root" of that.
-            "product_or_alone" takes the objectness alone if there is only one class.
+            "product_or_alone" takes the objectness alone if there is only one class. With "product_after", the
+            threshold and the cap for each layer go by the class's score, and the objectness comes in after them.
         keypoint_gain: a keypoint is `origin + keypoint_gain * offset * variance * prior size`.
         keypoint_origin: the prior's "center", or the "corner" half a step above and to the left of it.
         visibility: each keypoint has a third column, which is activated as the scores are.
         assigner: the rule that trains a head which is not matched by its priors' IoU: "ratio", "best_shape",
             "ratio_simota", "fcos", "atss", "task_aligned", "atss_task_aligned", "simota", "mmdet_simota", "soft_label"
             or "other".
+        inset: the pixels by which each side of a decoded box is moved in: 0.5 where corners are its outermost pixels.
     """
 
     variances: tuple[float, float, float, float]
@@ -70,6 +72,7 @@ class Coder:
     keypoint_origin: Origin = "center"
     visibility: bool = False
     assigner: Assigner | None = None
+    inset: float = 0.0
 
     def __init__(
         self,
@@ -87,6 +90,7 @@ class Coder:
         keypoint_origin: Origin = "center",
         visibility: bool = False,
         assigner: Assigner | None = None,
+        inset: float = 0,
     ) -> None:
         sides, squared = checks.choice("form", form, _FORMS) == "sides", checks.flag("squared", squared)
         if bins is not None and not sides:
@@ -109,6 +113,7 @@ class Coder:
             keypoint_origin=checks.choice("keypoint_origin", keypoint_origin, _ORIGINS),
             visibility=checks.flag("visibility", visibility),
             assigner=checks.choice("assigner", assigner, (None, *ASSIGNERS)),
+            inset=checks.number("inset", inset, 0),
         )
 
     def replace(self, **changes: Any) -> "Coder":

@@ -1,6 +1,6 @@
 """A model's exports and their options, in the form that the kernels take."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .. import _checks as checks
@@ -9,6 +9,8 @@ from .._structs import ColumnSet, DetectSettings, Export
 from .options import Detecting, detecting
 from .outputs import Outputs
 from .priors import PriorBox, usage_of
+
+_ABOUT_NMS = ("nms", "iou_threshold", "overlap", "beta", "plus_one")
 
 
 def exports_of(priors: PriorBox) -> dict[str, Outputs]:
@@ -21,10 +23,16 @@ def options_for(priors: PriorBox, export: Outputs, given: Mapping[str, Any]) -> 
     """The model's options, then the export's, then the user's; and the letterbox among them."""
     options = {**priors.detect_options, "activation": export.activation, **(export.options or {}), **given}
     letterbox = options.pop("letterbox", False)
+    if export.finished or (options.get("nms", True) is None and "nms" not in given):
+        for name in _ABOUT_NMS + ("top_k", "top_k_per_layer", "best_class") * export.finished:
+            if given.get(name) not in (None, priors.detect_options.get(name)):
+                raise ValueError(f"{name} has no effect on this export, which needs no NMS; leave it out")
     return detecting(options, letterbox), letterbox
 
 
-def export_struct(priors: PriorBox, export: Outputs, check_boxes: bool = False) -> Export:
+def export_struct(priors: PriorBox, export: Outputs, alike: Sequence[Outputs] | None = None) -> Export:
+    """`alike` are the other exports that the tensors could be, if their values are to be checked for that."""
+    is_doubted = alike is not None and not export.stated
     sets = [
         ColumnSet(number, table.PARTS.index(part), count or 0)
         for number, columns in enumerate(export.tensors)
@@ -42,7 +50,10 @@ def export_struct(priors: PriorBox, export: Outputs, check_boxes: bool = False) 
         order=table.ORDERS.index(export.order),
         channels_by_column=export.channels == "column",
         background_last=export.background_last,
-        check_boxes=check_boxes,
+        check_boxes=is_doubted and any(each.decoded for each in (export, *(alike or ()))),
+        doubt=table.DOUBTS.index("none" if export.stated else "usual"),
+        keypoints_in_pixels=export.keypoints_in_pixels,
+        in_photo=export.in_photo,
         classes=priors.num_classes or 0,
         levels=table.LEVELS.index(export.per_level),
     )
@@ -82,6 +93,5 @@ def structs_for_c(priors: PriorBox, export: Outputs, given: Mapping[str, Any]) -
     columns = score_columns(priors, export, options)
     if options.classes is not None and not columns:
         raise ValueError("classes needs the number of classes in C; give it with priors.replace(num_classes=...)")
-    has_twin = any(other.decoded and other.tensors == export.tensors for other in priors.exports.values())
-    check_boxes = bool(export.decoded) or (has_twin and not export.per_level)
-    return export_struct(priors, export, check_boxes), options.settings_for(columns, priors.coder.background)
+    alike = [other for other in priors.exports.values() if other.tensors == export.tensors and not export.per_level]
+    return export_struct(priors, export, alike), options.settings_for(columns, priors.coder.background)

@@ -19,7 +19,7 @@ class DetectOptions(TypedDict, total=False):
         activation: None (the default) for probabilities, or "softmax" or "sigmoid" for logits.
         score_threshold: a score counts when strictly above this (0.5). One number, or one for each column.
         classes: keep only these columns, after the activation.
-        best_class: each prior stands only for its best class among those that count.
+        best_class: each prior stands only for its best class, and is dropped if that one does not count.
         iou_threshold: a box is suppressed when its IoU with a kept one is strictly above this (0.45).
         nms: "per_class" (the default); "per_layer", which is also per class; "across_classes", on each prior's best
             class; "weighted", which is across classes and gives the score-weighted mean of each kept box and those
@@ -29,9 +29,11 @@ class DetectOptions(TypedDict, total=False):
         beta: 0.6 by default, as in Darknet, and 1 in DIoU's paper. Distances are in fractions of the image.
         top_k_per_layer: the most candidates of one layer, over all classes, before NMS.
         top_k: the most candidates of one class, before NMS.
+        max_candidates: the most candidates in all, after those caps.
         max_detections: the most results.
-        clip: clamp boxes to the image before NMS (True), or "after" it. "photo" is "after", but only with
-            `source_size`.
+        clip: clamp boxes to the image before NMS (True), or "after" it. "photo" is "after" and "photo_before" is True,
+            but each only with `source_size`.
+        clip_keypoints: where boxes are clamped, so are keypoints.
         plus_one: NMS adds a pixel to widths and heights: of the photo with `source_size`, and else of the input.
         normalized: results in fractions of the input, or in its pixels. By default they have the priors' unit.
     """
@@ -46,8 +48,10 @@ class DetectOptions(TypedDict, total=False):
     beta: float
     top_k_per_layer: int | None
     top_k: int | None
+    max_candidates: int | None
     max_detections: int | None
     clip: Clamp
+    clip_keypoints: bool
     plus_one: bool
     normalized: bool | None
 
@@ -55,16 +59,21 @@ class DetectOptions(TypedDict, total=False):
 class MatchOptions(TypedDict, total=False):
     """The options of `match`, `encode` and `encode_batch`.
 
+    The rule and the thresholds are by default those of the priors' `match_options`, and else those given here.
+
     Attributes:
         rule: "iou" (the default) or "atss".
         threshold: a prior is positive for its best box from this IoU on (0.5). Ties go to the lowest index.
         negative_threshold: a prior is ignored from this IoU up to `threshold`.
-        force: how boxes get a prior even below `threshold`. "bipartite" (the default) pairs free boxes and priors by
-            falling IoU. "best" gives each box its best prior, and the last box wins a contested one; with
+        force: how boxes get a prior even below `threshold`. "bipartite" pairs free boxes and priors by falling IoU.
+            "nearest" (the default) then gives each the nearest of the priors whose IoU differs only by rounding.
+            "best" gives each box its best prior, and the last box wins a contested one; with
             "best_first" the first does. "all_best" gives each box every prior that ties for its best, and the last
             box wins. "ties" makes those priors positive for their own best box. None forces nothing.
         force_threshold: the least IoU that is forced. A box that overlaps nothing never is.
         top_k: for ATSS, each box's candidates on each layer (9).
+        float32_corners: compute the priors' corners in float32 from their centres and sizes in fractions, as
+            ssd.pytorch and its descendants do. The last bit decides their ties.
         ignore_threshold: a prior is ignored if more than this share of its area lies in one region (0.5).
         normalized: the boxes are in fractions of the input, or in its pixels. By default they have the priors' unit.
         invalid: "skip" leaves out boxes that are empty, swapped, not finite or wholly outside the input. Indices
@@ -77,6 +86,7 @@ class MatchOptions(TypedDict, total=False):
     force: Force | None
     force_threshold: float
     top_k: int
+    float32_corners: bool
     ignore_threshold: float
     normalized: bool | None
     invalid: Literal["raise", "skip"]
@@ -141,7 +151,10 @@ def suppressing(options: Mapping[str, Any]) -> DetectSettings:
         beta=checks.number("beta", options.get("beta", 0.6)),
         iou_threshold=checks.number("iou_threshold", options.get("iou_threshold", 0.45), 0, 1),
         plus_one=checks.flag("plus_one", options.get("plus_one", False)),
-        **{name: cap(name, options.get(name)) for name in ("top_k", "top_k_per_layer", "max_detections")},
+        **{
+            name: cap(name, options.get(name))
+            for name in ("top_k", "top_k_per_layer", "max_candidates", "max_detections")
+        },
     )
 
 
@@ -159,12 +172,24 @@ def detecting(options: Mapping[str, Any], letterbox: Any = False) -> Detecting:
     settings.clip, settings.activation = table.CLAMPS.index(clip), _number_of(options, "activation", table.ACTIVATIONS)
     settings.score_threshold = checks.number("score_threshold", threshold, 0, 1)
     settings.best_class = checks.flag("best_class", options.get("best_class", False))
+    settings.clip_keypoints = checks.flag("clip_keypoints", options.get("clip_keypoints", False))
     is_unknown = letterbox is None or checks.is_list(letterbox)
     settings.letterbox = table.LETTERBOXES.index(None if is_unknown else convention_of(letterbox) or False)
     return Detecting(settings, thresholds, classes, _unit(options.get("normalized")))
 
 
 _ONLY_FOR = {"top_k": "atss"} | dict.fromkeys(("threshold", "negative_threshold", "force", "force_threshold"), "iou")
+
+
+def over_own(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A user's options for matching on top of a model's own, less its way of forcing."""
+    implied = next((_ONLY_FOR[name] for name in given if name in _ONLY_FOR), own.get("rule", "iou"))
+    rule = given.get("rule", implied if "rule" in own else "iou")
+    kept = {name: value for name, value in own.items() if name not in ("force", "float32_corners", "allowed_border")}
+    kept = {name: value for name, value in kept.items() if _ONLY_FOR.get(name, rule) == rule}
+    if "threshold" in given and checks.number("threshold", given["threshold"]) < (kept.get("negative_threshold") or 0):
+        del kept["negative_threshold"]
+    return kept | {"rule": rule, **given}
 
 
 class Matching(NamedTuple):
@@ -183,7 +208,7 @@ def matching(options: Mapping[str, Any]) -> Matching:
     negative = -1 if negative is None else checks.number("negative_threshold", negative, 0, threshold)
     settings = MatchSettings(
         rule=table.RULES.index(rule),
-        force=table.FORCES.index(checks.choice("force", options.get("force", "bipartite"), table.FORCES)),
+        force=table.FORCES.index(checks.choice("force", options.get("force", "nearest"), table.FORCES)),
         threshold=threshold,
         negative_threshold=max(negative, table.SMALLEST) if negative > 0 else negative,
         force_threshold=checks.number("force_threshold", options.get("force_threshold", 0), 0, 1),
@@ -192,6 +217,7 @@ def matching(options: Mapping[str, Any]) -> Matching:
         top_k=checks.integer("top_k", options.get("top_k", 9), 1, table.MAX_NEAREST),
         skip_invalid=checks.choice("invalid", options.get("invalid", "raise"), ("raise", "skip")) == "skip",
         unit_stated=normalized is not None,
+        float32_corners=checks.flag("float32_corners", options.get("float32_corners", False)),
     )
     return Matching(settings, normalized)
 

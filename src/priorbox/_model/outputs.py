@@ -11,6 +11,7 @@ from .._table import (
     LAYOUTS,
     MAX_AXES,
     MAX_COLUMN_SETS,
+    MAX_FORM,
     ORDERS,
     PARTS,
     Activation,
@@ -42,7 +43,11 @@ class Outputs:
         axes: each entry's axes, such as "b k n" or "b ak h w", or None to infer them. Each axis has a word, with a
             letter for each thing that it runs through: b for the images, k for a row's columns, n for the rows of all
             layers, r for those of one layer, h and w for its grid's rows and columns, and a for a cell's shapes.
-            Keypoints may have an axis p before their k columns each.
+            Commas part alternatives. Keypoints may have an axis p before their k columns each.
+        keypoints_in_pixels: the model has decoded its keypoints to the input's pixels and activated their visibility,
+            whatever it has done with the boxes.
+        in_photo: decoded boxes are in the photo's pixels already, as the model was given its scale.
+        stated: the model's own file says all this, so the values are not checked for signs of another export.
         options: those of `DetectOptions` that hold for this export, over the model's own.
         names: each entry's key, for outputs that come as a dict. Without them, a dict is read in its own order.
         per_level: whether there is a tensor for each layer. None allows either.
@@ -69,6 +74,9 @@ class Outputs:
     background_last: bool = False
     axes: tuple[str | None, ...] | None = None
     options: dict[str, Any] | None = field(default=None, hash=False)
+    keypoints_in_pixels: bool = False
+    in_photo: bool = False
+    stated: bool = False
 
     def __init__(
         self,
@@ -86,6 +94,9 @@ class Outputs:
         background_last: bool = False,
         axes: Sequence[str | None] | None = None,
         options: Mapping[str, Any] | None = None,
+        keypoints_in_pixels: bool = False,
+        in_photo: bool = False,
+        stated: bool = False,
     ) -> None:
         checked = tuple(checks.each("tensors", tensors, _columns, least=1))
         parts = [part for columns in checked for part, _ in columns or () if part != "unused"]
@@ -93,6 +104,8 @@ class Outputs:
             raise ValueError(f"tensors must hold offsets and scores, and no part twice, got {parts}")
         if "labels" in parts and (decoded is None or "objectness" in parts):
             raise ValueError("finished detections, which have labels, need decoded boxes and no objectness")
+        if in_photo and (decoded is None or normalized):
+            raise ValueError("in_photo needs decoded boxes in pixels")
         if sum(len(columns or [None]) for columns in checked) > MAX_COLUMN_SETS:
             raise ValueError(f"tensors has more than the limit of {MAX_COLUMN_SETS} parts")
         vars(self).update(
@@ -109,6 +122,9 @@ class Outputs:
             background_last=checks.flag("background_last", background_last),
             axes=_for_each("axes", axes, _form, len(checked)),
             options=frozen_detect_options("options", options) if options else None,
+            keypoints_in_pixels=checks.flag("keypoints_in_pixels", keypoints_in_pixels),
+            in_photo=checks.flag("in_photo", in_photo),
+            stated=checks.flag("stated", stated),
         )
 
     @property
@@ -140,6 +156,8 @@ def _for_each(name: str, given: Any, check: Callable[[str, Any], Any], tensors: 
 def _form(name: str, given: Any) -> str | None:
     if given is None:
         return None
+    if isinstance(given, str) and "," in given and len(given) < MAX_FORM:
+        return ",".join(str(_form(name, alternative)) for alternative in given.split(","))
     words = given.split() if isinstance(given, str) else []
     letters, form = "".join(words), " ".join(words)
     if (

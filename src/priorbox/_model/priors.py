@@ -142,7 +142,7 @@ class PriorBox:
 
     @property
     def match_options(self) -> dict[str, Any]:
-        """The model's own options for `match` and `encode`, as far as they are known."""
+        """The options that give the matches of the model's own project, as far as they are known."""
         return dict(self._usage.match_options)
 
     @property
@@ -284,6 +284,7 @@ class PriorBox:
             exports = {name: export.changed_fields() for name, export in self._usage.exports.items()}
             saved |= {key: value for key, value in self._usage._asdict().items() if value is not None}
             saved["exports"] = exports
+            del saved["lookalikes"]  # They come with the builder.
         return dict(plain(saved))
 
     def _boxes_and_coder(self) -> tuple[object, ...]:
@@ -362,13 +363,19 @@ def _generator(priors: PriorBox, format: Format | None, normalized: bool | None)
     return _backend.kernels.Generator(priors, format, _unit(priors, normalized))
 
 
-def _plan(priors: PriorBox, normalized: bool) -> "Planned":
-    return _backend.kernels.Planned(priors, normalized)
+def _plan(priors: PriorBox, normalized: bool, float32_corners: bool) -> "Planned":
+    return _backend.kernels.Planned(priors, normalized, float32_corners)
 
 
-def plan_of(priors: PriorBox, normalized: bool | None = None) -> "Planned":
-    plan: Planned = bound(priors, (_plan, _unit(require_priors(priors), normalized)))
+def plan_of(priors: PriorBox, normalized: bool | None = None, float32_corners: bool = False) -> "Planned":
+    plan: Planned = bound(priors, (_plan, _unit(require_priors(priors), normalized), float32_corners))
     return plan
+
+
+def mistaken_for(priors: PriorBox, lookalikes: dict[int, str]) -> PriorBox:
+    other = priors._copy()
+    other._usage = priors._usage._replace(lookalikes=lookalikes)
+    return other
 
 
 def names_by_label(priors: PriorBox) -> tuple[str, ...] | None:

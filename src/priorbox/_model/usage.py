@@ -1,6 +1,6 @@
 """What rides on a PriorBox without being part of its boxes: how the model is used, and the call that built it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from .. import _checks as checks
@@ -16,6 +16,8 @@ class Usage(NamedTuple):
     exports: dict[str, Outputs]
     names: tuple[str, ...] | None = None
     num_classes: int | None = None
+    # The numbers of score columns that other published models' outputs would seem to have, with those models.
+    lookalikes: Mapping[int, str] = {}
 
     def changed(self, **given: Any) -> "Usage":
         """With those that are not None checked and taken. Names bring their count, and another count drops them."""

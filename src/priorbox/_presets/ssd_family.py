@@ -112,8 +112,11 @@ _BOXES = {
         "anchor_scale": 3, "aspect_ratios": (1, 2, 0.5)}, exports={"tflite": Outputs(["scores", "offsets"])}),
     "mmdet_atss": Preset("mmdetection, atss_r50_fpn", fw.mmdet_anchors, (608, 800), {
         "strides": _RETINA_STRIDES, "ratios": (1,), "octave_base_scale": 8, "scales_per_octave": 1},
-        coder=Coder((0.1, 0.2), objectness="product", background=None),
+        coder=Coder((0.1, 0.2), objectness="product_after", background=None),
         exports={"logits": Outputs(["scores", "offsets", "objectness"], activation="sigmoid")}),
+    "insightface_retinaface": Preset("InsightFace, RetinaFace", fw.insightface_retinaface, 640, {}),
+    "mediapipe_blazeface_back": Preset("MediaPipe, back-camera face detection", fw.mediapipe, 256, {
+        **_BLAZE, "min_scale": 0.15625, "strides": (16, 32, 32, 32)}),
 }
 
 # Each project's own options, on top of those that its builder knows. "*" stands for any letters.
@@ -134,6 +137,7 @@ _DETECTING: dict[str, dict[str, Any]] = {
     "qfgaohao_mobilenet": {"score_threshold": 0.01, "iou_threshold": 0.45, "top_k": 200},
     "mediapipe_blazeface_full": {"score_threshold": just_below(0.6), **_BLAZE_NMS},
     "mediapipe_blazeface_short": {"score_threshold": just_below(0.5), **_BLAZE_NMS},
+    "mediapipe_blazeface_back": {"score_threshold": just_below(0.65), **_BLAZE_NMS},
     "mediapipe_p*": {"score_threshold": just_below(0.5), **_BLAZE_NMS},
     "mediapipe_mobile_ssd": {
         "score_threshold": just_below(0.6), "iou_threshold": 0.4, "nms": "across_classes", "max_detections": 3},
@@ -145,26 +149,27 @@ _DETECTING: dict[str, dict[str, Any]] = {
     "mmdet_atss": {**_RETINANET, "iou_threshold": 0.6, "max_detections": 100, "clip": True},
     "detectron2_retinanet": {**_RETINANET, "max_detections": 100, "clip": "after"},
     "efficientdet_*": {
-        "score_threshold": 0, "iou_threshold": 0.5, "max_detections": 100, "clip": "photo",
-        "letterbox": "top_left_exact"},
+        "score_threshold": 0, "iou_threshold": 0.5, "max_candidates": 5000, "max_detections": 100,
+        "clip": "photo_before", "letterbox": "top_left_exact"},
     "mediapipe_efficientdet_lite0": {"activation": None, "iou_threshold": 0.3, "nms": "across_classes"},
 }
-_BEST = {"threshold": 0.5, "force": "best"}
+_BEST = {"threshold": 0.5, "force": "best", "float32_corners": True}
 _MATCHING: dict[str, dict[str, Any]] = {
-    "ssd300* torchvision_ssd* qfgaohao_mobilenet mmdet_ssd*": _BEST,
+    "ssd300* torchvision_ssd* qfgaohao_mobilenet": _BEST,
+    "mmdet_ssd*": {"threshold": 0.5, "force": "best"},
     "caffe_*": {"threshold": 0.5, "force": "bipartite", "force_threshold": 1e-6},
     "nvidia_* mlperf_*": {**_BEST, "threshold": 0.50000006},  # The next float32: above 0.5.
     "torchvision_retinanet detectron2_retinanet": {
         "threshold": 0.5, "negative_threshold": 0.4, "force": "ties"},
     "torchvision_faster_* detectron2_faster_*": {
         "threshold": 0.7, "negative_threshold": 0.3, "force": "ties"},
-    "retinaface faceboxes": {"threshold": 0.35, "force": "best", "force_threshold": 0.2},
-    "ultralight": {"threshold": 0.35, "force": "best"},
+    "retinaface faceboxes": {**_BEST, "threshold": 0.35, "force_threshold": 0.2},
+    "ultralight": {**_BEST, "threshold": 0.35},
     "tfod_* efficientdet_*": {"threshold": 0.5, "force": "best_first"},
     "mmdet_retinanet": {"threshold": 0.5, "negative_threshold": 0.4, "force": "all_best"},
     "mmdet_faster_*": {"threshold": 0.7, "negative_threshold": 0.3, "force": "all_best", "force_threshold": 0.3},
     "mmdet_atss": {"rule": "atss", "top_k": 9},
-    "yolact_*": {"threshold": 0.5, "negative_threshold": 0.4, "force": "bipartite"},
+    "yolact_*": {"threshold": 0.5, "negative_threshold": 0.4, "force": "bipartite", "float32_corners": True},
 }
 # fmt: on
 

@@ -9,7 +9,7 @@ from .. import _backend
 from .. import _checks as checks
 from .._arrays import BOOL, FLOAT32, INT32, INT64
 from .._model.coder import ASSIGNERS
-from .._model.options import Matching, matching
+from .._model.options import Matching, matching, over_own
 from .._model.priors import PriorBox, plan_of
 from .._table import Ints, Truth
 from .targets import NO_KEYPOINTS, SparseTargets, Targets
@@ -18,16 +18,23 @@ _new = tuple.__new__  # A named tuple's own constructor takes as long as matchin
 _CHECKED: dict[object, Matching] = {}  # A loader that resizes its priors for each batch still has the same options.
 
 
+def _checked(own: dict[str, Any], given: dict[str, Any]) -> Matching:
+    return matching(over_own(own, given))
+
+
 class Matcher:
     """A description and options, checked and resolved. Its calls raise `Refused` for bad ground truth."""
 
     def __init__(self, priors: PriorBox, *options: tuple[str, Any]) -> None:
-        checked, coder = checks.made_once(_CHECKED, options, matching, dict(options)), priors.coder
-        if coder.assigner or coder.form != "center" or coder.gain or coder.squared:
+        own, coder = priors.match_options, priors.coder
+        checked = checks.made_once(_CHECKED, (*own.items(), None, *options), _checked, own, dict(options))
+        self.allowed_border = own.get("allowed_border")
+        if coder.assigner or coder.form != "center" or coder.gain or coder.squared or coder.inset:
             rule = ASSIGNERS[coder.assigner or "other"]
             raise ValueError(f"this head is trained by {rule}, which priorbox lacks; it can only detect with it")
         self.normalized, self._count = checked.normalized, len(priors)
-        self._matching = _backend.kernels.Matching(plan_of(priors, checked.normalized), checked.settings)
+        plan = plan_of(priors, checked.normalized, bool(checked.settings.float32_corners))
+        self._matching = _backend.kernels.Matching(plan, checked.settings)
 
     def match(self, truth: Truth, out: Any) -> Ints:
         matches = empty(self._count, INT32) if out is None else arrays.aligned_output("out", out, (self._count,), INT32)

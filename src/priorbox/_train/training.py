@@ -42,6 +42,8 @@ def _matcher_for(priors: PriorBox, given: Truth, options: Any) -> Matcher:
     """It also takes what is known of each image out of the options, and into the ground truth."""
     per_image = options and {name: options.pop(name) for name in _PER_IMAGE if name in options}
     matcher: Matcher = bound(priors, (Matcher, *options.items()))
+    if matcher.allowed_border is not None:
+        per_image = {"allowed_border": matcher.allowed_border, **per_image}
     if per_image:
         given.frames = truth.frames_of(priors, given, matcher.normalized, **per_image)
     return matcher
@@ -73,7 +75,7 @@ def match(priors: PriorBox, boxes: ArrayLike, *, out: Any = None, **options: Unp
         out: a buffer to fill.
         **options: those of `ImageOptions`.
     """
-    given = Truth(arrays.corners("boxes", boxes))
+    given = Truth(truth.box_rows(priors, "boxes", boxes, options))
     try:
         return _matcher_for(priors, given, options).match(given, out)
     except Refused as refused:
@@ -113,7 +115,7 @@ def encode(
     """
     if labels is None:
         raise TypeError("labels must hold one whole number per box, got None; match() needs no labels")
-    rows = arrays.corners("boxes", boxes)
+    rows = truth.box_rows(priors, "boxes", boxes, options)
     points = None if keypoints is None else truth.point_rows("keypoints", keypoints, len(rows))
     return _encode(priors, Truth(rows, arrays.integers("labels", labels, len(rows)), points), sparse, out, options)
 
@@ -144,7 +146,7 @@ def encode_batch(
     """`encode` for one list entry per image, with the GIL released once. Dense targets are stacked."""
     truth.require_per_image("boxes", boxes, None)
     truth.require_per_image("labels", labels, len(boxes))
-    parts = [arrays.corners(f"boxes[{i}]", given) for i, given in enumerate(boxes)]
+    parts = [truth.box_rows(priors, f"boxes[{i}]", given, options) for i, given in enumerate(boxes)]
     all_labels = truth.joined([arrays.integers(f"labels[{i}]", labels[i], len(p)) for i, p in enumerate(parts)], INT64)
     points = None
     if keypoints is not None:

@@ -1,6 +1,6 @@
 """Ground truth as users give it, brought into the form that the kernels read, and their refusals put into words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -16,6 +16,18 @@ from .._table import Code, Doubles, Floats, Frames, Longs, Refused, Truth
 from .._units import looks_like_fractions
 
 _NO_REGIONS = np.empty((0, 4), FLOAT32)
+
+
+def box_rows(priors: PriorBox, name: str, boxes: Any, options: Mapping[str, Any]) -> Floats:
+    """torchvision's `BoundingBoxes` say what size their image has."""
+    rows = arrays.corners(name, boxes)
+    canvas = rows is not boxes and tuple(getattr(boxes, "canvas_size", ()))
+    if canvas and canvas != priors.image_size and options.get("source_size") is None:
+        raise ValueError(
+            f"{name} lie on a canvas of {canvas}, but the input is {priors.image_size}; if the image is still to be "
+            f"resized, pass source_size={canvas}, and else resize the priors"
+        )
+    return rows
 
 
 def point_rows(name: str, keypoints: Any, count: int) -> Floats:

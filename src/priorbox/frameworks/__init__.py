@@ -8,12 +8,13 @@ framework reads its grids off the network, `strides` is there to give the backbo
 from ._caffe import caffe, opencv, openvino, paddle, prior_box_clustered
 from ._detectron2 import detectron2
 from ._efficientdet import efficientdet
-from ._faces import faceboxes, retinaface, ultralight
+from ._faces import faceboxes, insightface_retinaface, retinaface, ultralight
 from ._google import mediapipe, multiscale, tfod_ssd
 from ._mmdet import mmdet_anchors, mmdet_ssd
 from ._nvidia import mlperf, nvidia
-from ._points import nanodet, nanodet_plus, picodet, ppyoloe, rtmdet, scrfd, yolo26, yolov8, yolox, yunet
+from ._points import nanodet, nanodet_plus, picodet, ppyoloe, rtmdet, scrfd, yolox, yunet
 from ._torchvision import torchvision_anchors, torchvision_default_boxes, torchvision_fcos
+from ._ultralytics import yolo26, yolov8
 from ._yolact import yolact
 from ._yolo import darknet, yolov5, yolov7
 
@@ -23,6 +24,7 @@ __all__ = [
     "detectron2",
     "efficientdet",
     "faceboxes",
+    "insightface_retinaface",
     "mediapipe",
     "mlperf",
     "mmdet_anchors",

@@ -63,6 +63,36 @@ def retinaface(
     return PriorBox(image_size, layers, coder=Coder(four_variances("variance", variance)))
 
 
+# Its scores' channels run column by column, and the others' shape by shape.
+_MAPS = Outputs([{"scores": 2}, "offsets", "keypoints"], axes=["b ka h w", "b ak h w", "b ak h w"])
+_INSIGHTFACE = known(
+    {"probabilities": _MAPS, "channels_last": _MAPS.replace(axes=["b h w ka", "b h w ak", "b h w ak"])},
+    score_threshold=rules.just_below(0.5), iou_threshold=0.4, plus_one=True,
+)  # fmt: skip
+
+
+@builder("scales", usage=_INSIGHTFACE)
+def insightface_retinaface(
+    image_size: Size,
+    *,
+    feature_maps: Maps = None,
+    scales: Sequence[Numbers] = ((32, 16), (8, 4), (2, 1)),
+    strides: Numbers = (32, 16, 8),
+    base_size: int = 16,
+) -> PriorBox:
+    """InsightFace's RetinaFace, in pixels: squares of `scales` times `base_size`, around that size's middle pixel."""
+    by_layer, base = rules.size_lists("scales", scales), checks.integer("base_size", base_size)
+    steps, grids = (
+        checks.per_layer("strides", strides, checks.number, len(by_layer)),
+        rules.grids(feature_maps, strides, len(by_layer)),
+    )
+    layers = []
+    for factors, step, grid in zip(by_layer, steps, grids, strict=True):
+        shapes, offset = [(base * factor,) * 2 for factor in factors], (base - 1) / 2 / step
+        layers.append(rules.layer(shapes, **grid, step=step, offset_x=offset, offset_y=offset))
+    return PriorBox(image_size, layers, normalized=False, coder=Coder(1, inset=0.5, assigner="other"))
+
+
 @builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES)
 def faceboxes(
     image_size: Size,

@@ -1,99 +1,13 @@
 """Anchor-free heads. A point is a prior one stride wide, as cx, cy, w, h in pixels."""
 
-from typing import Any
-
 from .. import _checks as checks
 from .._builders import rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers
-from .._model.coder import Assigner, Coder
+from .._model.coder import Coder
 from .._model.layer import Size
-from .._model.outputs import Outputs, Tensor
-from .._model.priors import PriorBox
-
-
-def _points(
-    image_size: Size,
-    strides: Numbers,
-    feature_maps: Maps,
-    coder: Coder,
-    exports: dict[str, Outputs],
-    options: dict[str, Any],
-    offset: float = 0,
-    per_cell: int = 1,
-    side: float | None = None,
-) -> PriorBox:
-    steps = rules.some_numbers("strides", strides)
-    layers = [
-        rules.layer([(side or step,) * 2] * per_cell, **grid, step=step, offset_x=offset, offset_y=offset)
-        for step, grid in zip(steps, rules.grids(feature_maps, steps, len(steps)), strict=True)
-    ]
-    activation = next(iter(exports.values())).activation
-    options = {"activation": activation, **options} if activation else options
-    return PriorBox(image_size, layers, normalized=False, coder=coder, exports=exports, detect_options=options)
-
-
-def _sides(assigner: Assigner, bins: int = 1) -> Coder:
-    return Coder(1, form="sides", bins=None if bins == 1 else bins, background=None, assigner=assigner)
-
-
-def _ultralytics(
-    image_size: Size, strides: Numbers, feature_maps: Maps, coder: Coder, keypoints: Any, masks: Any, **options: Any
-) -> PriorBox:
-    more = {"keypoints": checks.integer("keypoints", keypoints, 0) * (2 + coder.visibility)}
-    more = {part: count for part, count in (more | {"extras": checks.integer("masks", masks, 0)}).items() if count}
-    row: Tensor = {"offsets": None, "scores": None, **more}
-    apart: list[Tensor] = ["offsets", "scores", *({part: count} for part, count in more.items())]
-    exports = {
-        "onnx": Outputs([row], per_level=False, decoded="cxcywh"),
-        "tflite": Outputs([row], per_level=False, decoded="cxcywh", normalized=True),
-        "raw": Outputs([row], per_level=True, activation="sigmoid"),
-        "split": Outputs(apart, activation="sigmoid"),
-    }
-    if masks:  # The prototypes come as one more tensor.
-        exports |= {f"{name}_with_prototypes": e.replace(tensors=[*e.tensors, None]) for name, e in exports.items()}
-    if not more:
-        exports["hailo"] = Outputs(apart, per_level=True)
-        exports["rknn"] = Outputs([*apart, {"unused": 1}], per_level=True)  # The sum of the scores is no objectness.
-    options |= {"score_threshold": 0.25, "max_detections": 300, "clip": "photo", "letterbox": "center"}
-    return _points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
-
-
-@builder()
-def yolov8(
-    image_size: Size,
-    *,
-    strides: Numbers = (8, 16, 32),
-    feature_maps: Maps = None,
-    reg_max: int = 16,
-    keypoints: int = 0,
-    visibility: bool = True,
-    masks: int = 0,
-) -> PriorBox:
-    """Ultralytics' YOLOv8 and YOLO11. `reg_max` is the number of bins, and `masks` that of mask coefficients."""
-    coder = _sides("task_aligned", checks.integer("reg_max", reg_max))
-    if keypoints:
-        coder = coder.replace(keypoint_gain=2, keypoint_origin="corner", visibility=visibility)
-    return _ultralytics(image_size, strides, feature_maps, coder, keypoints, masks, iou_threshold=0.7, best_class=True)
-
-
-@builder()
-def yolo26(
-    image_size: Size,
-    *,
-    strides: Numbers = (8, 16, 32),
-    feature_maps: Maps = None,
-    keypoints: int = 0,
-    visibility: bool = True,
-    masks: int = 0,
-) -> PriorBox:
-    """Ultralytics' YOLO26, with its one-to-one head, which has no bins and needs no NMS."""
-    coder = _sides("task_aligned").replace(visibility=bool(keypoints) and visibility)
-    priors = _ultralytics(image_size, strides, feature_maps, coder, keypoints, masks, nms=None)
-    if keypoints or masks:
-        return priors
-    finished = Outputs([{"offsets": None, "scores": 1, "labels": 1}], per_level=False, decoded="xyxy")
-    return priors.replace(exports=priors.exports | {"end2end": finished})
+from .._model.outputs import Outputs
+from .._model.priors import PriorBox, mistaken_for
 
 
 @builder()
@@ -107,7 +21,8 @@ def yolox(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Map
     }
     options = {"score_threshold": 0.1, "iou_threshold": 0.45, "nms": "across_classes", "plus_one": True}
     coder = Coder(1, objectness="product", background=None, assigner="simota")
-    return _points(image_size, strides, feature_maps, coder, exports, options | {"letterbox": "top_left_exact"})
+    priors = rules.points(image_size, strides, feature_maps, coder, exports, options | {"letterbox": "top_left_exact"})
+    return mistaken_for(priors, {79: "'yolov8'"})
 
 
 @builder()
@@ -126,10 +41,10 @@ def scrfd(
         "letterbox": "top_left_by_height",
     }
     coder, count = (
-        _sides("atss"),
+        rules.sides("atss"),
         checks.integer("num_anchors", num_anchors, high=checks.MAX_LIST),
     )
-    return _points(image_size, strides, feature_maps, coder, exports, options, per_cell=count)
+    return rules.points(image_size, strides, feature_maps, coder, exports, options, per_cell=count)
 
 
 @builder()
@@ -138,7 +53,7 @@ def yunet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Map
     exports = {"onnx": Outputs([{"scores": 1}, "objectness", "offsets", "keypoints"])}
     options = {"score_threshold": 0.9, "iou_threshold": 0.3, "top_k": 5000, "letterbox": "pad"}
     coder = Coder(1, objectness="root", background=None, assigner="mmdet_simota")
-    return _points(image_size, strides, feature_maps, coder, exports, options)
+    return rules.points(image_size, strides, feature_maps, coder, exports, options)
 
 
 _NANODET = {"score_threshold": 0.05, "iou_threshold": 0.6, "max_detections": 100, "clip": True}
@@ -150,8 +65,10 @@ def nanodet(
 ) -> PriorBox:
     """The first NanoDet. There are `reg_max + 1` bins."""
     exports = {"onnx": Outputs(["scores", "offsets"]), "joined": Outputs([{"scores": None, "offsets": None}])}
-    coder = _sides("atss", checks.integer("reg_max", reg_max) + 1)
-    return _points(image_size, strides, feature_maps, coder, exports, _NANODET, offset=0.5)
+    coder = rules.sides("atss", checks.integer("reg_max", reg_max) + 1)
+    return rules.points(
+        image_size, strides, feature_maps, coder, exports, _NANODET | {"letterbox": "center_exact"}, offset=0.5
+    )
 
 
 @builder()
@@ -160,12 +77,13 @@ def nanodet_plus(
 ) -> PriorBox:
     """NanoDet-Plus, whose points are at the cells' corners. There are `reg_max + 1` bins."""
     row = Outputs([{"scores": None, "offsets": None}])
-    coder = _sides("soft_label", checks.integer("reg_max", reg_max) + 1)
+    coder = rules.sides("soft_label", checks.integer("reg_max", reg_max) + 1)
     exports = {"onnx": row, "logits": row.replace(activation="sigmoid")}
-    return _points(image_size, strides, feature_maps, coder, exports, _NANODET)
+    return rules.points(image_size, strides, feature_maps, coder, exports, _NANODET)
 
 
-_PADDLE_DECODED = Outputs(["offsets", "scores"], per_level=False, decoded="xyxy")
+# Exported with `exclude_nms`. The model takes the photo's `scale_factor`, and has divided by it.
+_PADDLE_DECODED = Outputs(["offsets", "scores"], per_level=False, decoded="xyxy", in_photo=True)
 
 
 @builder()
@@ -175,8 +93,8 @@ def picodet(
     """PaddleDetection's PicoDet. There are `reg_max + 1` bins."""
     exports = {"raw": Outputs(["scores", "offsets"], per_level=True), "decoded": _PADDLE_DECODED}
     options = {"score_threshold": 0.025, "iou_threshold": 0.6, "top_k": 1000, "max_detections": 100}
-    coder = _sides("atss_task_aligned", checks.integer("reg_max", reg_max) + 1)
-    return _points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
+    coder = rules.sides("atss_task_aligned", checks.integer("reg_max", reg_max) + 1)
+    return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
 @builder()
@@ -184,10 +102,14 @@ def ppyoloe(
     image_size: Size, *, strides: Numbers = (32, 16, 8), feature_maps: Maps = None, reg_max: int = 16
 ) -> PriorBox:
     """PaddleDetection's PP-YOLOE and PP-YOLOE+. There are `reg_max + 1` bins."""
-    exports = {"decoded": _PADDLE_DECODED, "raw": Outputs(["offsets", "scores"], per_level=True, activation="sigmoid")}
+    exports = {
+        "decoded": _PADDLE_DECODED,
+        "raw": Outputs(["offsets", "scores"], per_level=True, activation="sigmoid"),
+        "joined": Outputs([{"offsets": None, "scores": None}], per_level=False, decoded="xyxy"),  # exclude_post_process
+    }
     options = {"score_threshold": 0.01, "iou_threshold": 0.7, "top_k": 1000, "max_detections": 300}
-    coder = _sides("atss_task_aligned", checks.integer("reg_max", reg_max) + 1)
-    return _points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
+    coder = rules.sides("atss_task_aligned", checks.integer("reg_max", reg_max) + 1)
+    return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
 @builder()
@@ -195,7 +117,7 @@ def rtmdet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Ma
     """mmdetection's RTMDet. Its distances are in pixels, so its priors are one pixel wide."""
     exports = {"raw": Outputs(["scores", "offsets"], activation="sigmoid")}
     options = {"score_threshold": 0.001, "iou_threshold": 0.65, "top_k_per_layer": 30000, "max_detections": 300}
-    coder = _sides("soft_label")
-    return _points(
+    coder = rules.sides("soft_label")
+    return rules.points(
         image_size, strides, feature_maps, coder, exports, {**options, "clip": True, "letterbox": "top_left"}, side=1
     )

@@ -18,7 +18,7 @@ _USAGE = known(
         "with_prototypes": Outputs(["offsets", "scores", "extras", None, None]),
         "without_masks": Outputs(["offsets", "scores"]),
     },
-    score_threshold=0.05, iou_threshold=0.5, top_k=200, max_detections=100,
+    score_threshold=0.05, iou_threshold=0.5, nms="fast", top_k=200, max_detections=100, clip="photo",
 )  # fmt: skip
 
 

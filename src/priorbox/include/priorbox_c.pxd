@@ -36,6 +36,9 @@ cdef extern from "priorbox/priorbox.h" nogil:
         PRIORBOX_FRACTION_REACH, PRIORBOX_FRACTION_SIDE, PRIORBOX_PIXEL_REACH
         PRIORBOX_PART_LABELS, PRIORBOX_UINT16, PRIORBOX_BFLOAT16, PRIORBOX_MAX_FORM
         PRIORBOX_FAST, PRIORBOX_OVERLAP_IOU, PRIORBOX_OVERLAP_DIOU, PRIORBOX_OVERLAP_SMALLER
+        PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_FORCE_NEAREST, PRIORBOX_CLAMP_PHOTO_BEFORE
+        PRIORBOX_DOUBT_USUAL, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE
+        PRIORBOX_LETTERBOX_CENTER_TRUNCATED, PRIORBOX_KEYPOINTS_IN_PIXELS
         PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART
 
     const char* PRIORBOX_FORMS
@@ -64,6 +67,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         const float* score_thresholds
         int overlap
         float beta
+        size_t max_candidates
+        int clip_keypoints
 
     ctypedef struct priorbox_match_settings:
         size_t struct_size
@@ -76,6 +81,7 @@ cdef extern from "priorbox/priorbox.h" nogil:
         size_t top_k
         int skip_invalid
         int unit_stated
+        int float32_corners
 
     ctypedef struct priorbox_layer:
         size_t struct_size
@@ -99,6 +105,7 @@ cdef extern from "priorbox/priorbox.h" nogil:
         double keypoint_gain
         int keypoints_from_corner, visibility
         int unknown_assigner
+        double inset
 
     ctypedef struct priorbox_columns:
         int tensor
@@ -119,6 +126,7 @@ cdef extern from "priorbox/priorbox.h" nogil:
         size_t classes
         int levels
         char axes[PRIORBOX_MAX_COLUMN_SETS][PRIORBOX_MAX_FORM]
+        int doubt, keypoints_in_pixels, in_photo
 
     ctypedef struct priorbox_description:
         size_t struct_size

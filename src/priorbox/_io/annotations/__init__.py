@@ -17,9 +17,10 @@ __all__ = ["Annotations", "read_annotations"]
 def read_annotations(path: FilePath, *, image_size: Size | None = None, images: FilePath | None = None) -> Annotations:
     """A data set's boxes, from a label file, a `data.yaml`, or a folder that holds label files at any depth.
 
-    The formats are COCO's and Label Studio's JSON, Pascal VOC's and CVAT's XML, and YOLO's text files. A bad record is
-    left out and named in the result's `skipped`. Sizes that the labels lack come from the photos, which are sought
-    beside the labels and in the `images` or `JPEGImages` folder that matches theirs.
+    The formats are the JSON of COCO, Label Studio and LabelMe, the XML of Pascal VOC and CVAT, and the text of YOLO and
+    DOTA. A bad record is left out and named in the result's `skipped`. Sizes that the labels lack come from
+    the photos, which are sought beside the labels and in the `images` or `JPEGImages` folder that
+    matches theirs.
 
     Args:
         images: another folder to seek the photos in.
@@ -29,7 +30,7 @@ def read_annotations(path: FilePath, *, image_size: Size | None = None, images: 
     path.stat()  # A missing path should say so, and not that it holds no labels.
     if image_size is not None and images is not None:
         raise ValueError("give either image_size or images, not both")
-    root, files = label_candidates(path)
+    root, files, lost = label_candidates(path)
     photos = PhotoSizes(root, images, None if image_size is None else checks.size("image_size", image_size))
     in_xml, in_text, in_json = Records(photos), Records(photos), Records(photos)
     xml_files.read(with_suffix(files, ".xml"), in_xml)
@@ -47,6 +48,7 @@ def read_annotations(path: FilePath, *, image_size: Size | None = None, images: 
         expected = "expected a COCO .json file, a data.yaml, or a folder of Pascal VOC .xml or YOLO .txt files"
         raise ValueError(f"{path}: {expected}; {others[0]}" if others else f"{path}: {expected}")
     data = records.finished(path)
+    data.skipped = (*lost, *data.skipped)
     if not photos.asked and (image_size is not None or images is not None):
         raise ValueError(f"{path} gives its own image sizes; image_size and images are for labels without them")
     return data

@@ -9,7 +9,7 @@ from ... import _checks as checks
 from ..files import MAX_CONFIG_BYTES, read_text
 
 _YAML = (".yaml", ".yml")
-_SPLITS = ("train", "val", "valid", "test")
+_SPLITS = ("train", "val", "valid", "validation", "test")
 
 
 def walk(root: Path) -> list[str]:
@@ -53,44 +53,58 @@ def _labels_of(photos: Path) -> Path:
     return labels if labels and labels.is_dir() else photos
 
 
-def _split_files(place: Path) -> Iterator[str]:
-    """A split is a folder of photos, or a text file that lists them."""
-    if place.is_dir():
-        yield from walk(_labels_of(place))
-        return
-    with checks.within(place):
-        photos = [
-            place.parent / line.strip() for line in read_text(place, MAX_CONFIG_BYTES).splitlines() if line.strip()
-        ]
-    folders = {folder: _labels_of(folder) for folder in {photo.parent for photo in photos}}
-    labels = (folders[photo.parent] / f"{photo.stem}.txt" for photo in photos)
-    yield from (str(label) for label in labels if label.is_file())
+def _listed_labels(listing: Path, bases: list[Path], lost: list[str]) -> Iterator[str]:
+    """The photos of a list can be relative to it, or to the data set."""
+    with checks.within(listing):
+        lines = [line.strip() for line in read_text(listing, MAX_CONFIG_BYTES).splitlines() if line.strip()]
+    folders: dict[Path, Path | None] = {}
+    for photo in map(Path, lines):
+        if photo.parent not in folders:
+            places = (_labels_of(base / photo.parent) for base in (listing.parent, *bases))
+            folders[photo.parent] = next((place for place in places if place.is_dir()), None)
+            if folders[photo.parent] is None:
+                lost.append(f"{listing}: there is no folder {photo.parent}, nor one of labels for it")
+        if (folder := folders[photo.parent]) and (label := folder / f"{photo.stem}.txt").is_file():
+            yield str(label)
 
 
-def _named_in(path: Path, content: dict[str, Any]) -> list[str]:
-    """Exporters write paths for the machine that they ran on, so each is also tried from the file's own folder."""
+def _named_in(path: Path, content: dict[str, Any], lost: list[str]) -> list[str]:
+    """A split is a folder of photos, or a text file that lists them.
+
+    Exporters write paths for the machine that they ran on, so each is also tried from the file's own folder.
+    """
     base, files = Path(str(content.get("path") or "")), list[str]()
-    splits = [content.get(key) or [] for key in _SPLITS]
-    for split in (str(entry) for entries in splits for entry in (entries if isinstance(entries, list) else [entries])):
-        places = path.parent / base / split, path.parent / split.removeprefix("../"), path.parent / split
-        place = next((place for place in (*places, path.parent / base.name / split) if place.exists()), None)
-        files += _split_files(place) if place else []
+    bases = [path.parent / base, path.parent, path.parent / base.name]
+    for key in _SPLITS:
+        entries = content.get(key) or []
+        for split in map(str, entries if isinstance(entries, list) else [entries]):
+            places = bases[0] / split, path.parent / split.removeprefix("../"), *(each / split for each in bases[1:])
+            place = next((place for place in places if place.exists() or _labels_of(place).exists()), None)
+            if place is None and key != "test":  # Exporters name a test split whether there is one or not.
+                raise ValueError(
+                    f"{path}: its {key} path, {split}, is not there; correct it, or name the labels' folder"
+                )
+            if place is None:
+                lost.append(f"{path}: its test path, {split}, is not there")
+            else:
+                files += _listed_labels(place, bases, lost) if place.is_file() else walk(_labels_of(place))
     return sorted(set(map(os.path.normpath, files)))
 
 
-def label_candidates(path: Path) -> tuple[Path, list[str]]:
-    """The folder of the labels, and the files that could hold some."""
+def label_candidates(path: Path) -> tuple[Path, list[str], list[str]]:
+    """The folder of the labels, the files that could hold some, and what was named but not found."""
     if is_yaml(path):
-        content = read_yaml(path)
+        content, lost = read_yaml(path), list[str]()
         if "names" in content and not any(map(content.get, _SPLITS)):  # It stands for the folder that it lies in.
             return label_candidates(path.parent)
-        if files := _named_in(path, content):
-            return Path(os.path.commonpath([os.path.abspath(os.path.dirname(file)) for file in files])), files
+        if files := _named_in(path, content, lost):
+            return Path(os.path.commonpath([os.path.abspath(os.path.dirname(file)) for file in files])), files, lost
         raise ValueError(
             f"{path}: none of its train, val and test paths leads to any labels; name their folder instead"
+            + "".join(f"\n{problem}" for problem in lost[:1])
         )
     if not path.is_dir():
-        return path.parent, [str(path)]
+        return path.parent, [str(path)], []
     inner = [child for child in path.iterdir() if child.name.lower() in ("annotations", "labels") and child.is_dir()]
     root = inner[0] if len(inner) == 1 else path
-    return root, walk(root)
+    return root, walk(root), []

@@ -1,4 +1,4 @@
-"""COCO's JSON, and the choice between it and Label Studio's."""
+"""COCO's JSON, and the choice between it, Label Studio's and LabelMe's."""
 
 import json
 import os
@@ -6,7 +6,7 @@ from typing import Any
 
 from ... import _checks as checks
 from ..files import MIB, read_text
-from . import label_studio
+from . import label_studio, labelme
 from .fields import Box, around, coordinate, coordinates, turned
 from .records import Records
 
@@ -17,6 +17,7 @@ _BAD_RECORD = (ValueError, TypeError, AttributeError)
 
 def _without_masks(entry: dict[str, Any]) -> dict[str, Any]:
     """They are most of a file, and would take ten times its size in memory."""
+    entry.pop("imageData", None)  # LabelMe keeps the whole photo.
     if entry.get("bbox"):
         entry.pop("segmentation", None)
     return entry
@@ -109,6 +110,8 @@ def read(files: list[str], records: Records) -> None:
             continue
         if tasks := label_studio.tasks_in(content):
             label_studio.read(file, tasks, records)
+        elif labelme.is_its_format(content):
+            labelme.read(file, content, records)
         elif reason := _why_not_coco(content):
             records.passed_over.append(f"{file}: {reason}")
             continue

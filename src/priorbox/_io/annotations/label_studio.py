@@ -47,19 +47,29 @@ def _problem(error: Exception) -> str:
     return f"it lacks {error}" if isinstance(error, KeyError) else str(error)
 
 
-def read(file: str, tasks: list[Any], records: Records) -> None:
-    for k, task in enumerate(tasks, 1):
+def _read_image(file: str, task: dict[str, Any], place: str, shapes: list[dict[str, Any]], records: Records) -> None:
+    try:
+        size, photo = (shapes[0].get("original_height"), shapes[0].get("original_width")), task.get("data", {})
+        image = records.add_image(file, *size, None if "item_index" in shapes[0] else photo.get("image"))
+    except _BAD_RECORD as error:
+        records.bad_images.append(f"{place}: {_problem(error)}")
+        return
+    for number, value in enumerate((shape["value"] for shape in shapes), 1):
         try:
-            if not (shapes := _shapes(task)):
-                continue
-            size = shapes[0].get("original_height"), shapes[0].get("original_width")
-            image = records.add_image(file, *size, task.get("data", {}).get("image"))
+            names = [name for key in value if key.lower().endswith("labels") for name in value[key]]
+            records.add_box(image, _box(value, *records.sizes[image]), str(names[0]) if names else "unnamed")
+        except _BAD_RECORD as error:
+            records.bad_boxes.append(f"{place}: shape {number}: {_problem(error)}")
+
+
+def read(file: str, tasks: list[Any], records: Records) -> None:
+    """A task can show several images: as a list, or each under a name of its own."""
+    for k, task in enumerate(tasks, 1):
+        images: dict[tuple[str, str], list[dict[str, Any]]] = {}
+        try:
+            for shape in _shapes(task):
+                images.setdefault((str(shape.get("to_name")), str(shape.get("item_index", 0))), []).append(shape)
         except _BAD_RECORD as error:
             records.bad_images.append(f"{file}: task {k}: {_problem(error)}")
-            continue
-        for number, value in enumerate((shape["value"] for shape in shapes), 1):
-            try:
-                names = [name for key in value if key.lower().endswith("labels") for name in value[key]]
-                records.add_box(image, _box(value, *records.sizes[image]), str(names[0]) if names else "unnamed")
-            except _BAD_RECORD as error:
-                records.bad_boxes.append(f"{file}: task {k}: shape {number}: {_problem(error)}")
+        for shapes in images.values():
+            _read_image(file, task, f"{file}: task {k}", shapes, records)

@@ -7,7 +7,7 @@ from ..files import FilePath
 from ..photos import PHOTO_SUFFIXES, photo_size
 from .folders import mirrored
 
-_LABEL_FOLDERS = ("labels", "annotations")
+_LABEL_FOLDERS = ("labels", "annotations", "labeltxt")
 
 
 class PhotoSizes:

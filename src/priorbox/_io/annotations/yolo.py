@@ -14,6 +14,7 @@ import numpy as np
 from ... import _checks as checks
 from ..._units import looks_like_pixels
 from ..files import MAX_CONFIG_BYTES, read_text
+from . import dota
 from .fields import around, coordinates
 from .records import Records
 from .yolo_names import notes_for
@@ -57,11 +58,20 @@ def _fits_keypoints(numbers: list[float]) -> bool:
     return bool(in_their_middle or (abs(size - centre) > 0.6 * size).any())
 
 
+def _has_visibilities(numbers: list[float]) -> bool:
+    """Whether it could be a box within the image, and keypoints with a 0, 1 or 2 after each."""
+    (x, y, w, h), extra = numbers[:4], len(numbers) - 4
+    is_box = w > 0 and h > 0 and abs(x - 0.5) + w / 2 < 0.51 and abs(y - 0.5) + h / 2 < 0.51
+    return extra % 3 == 0 and set(numbers[6::3]) <= {0, 1, 2} and (is_box or extra % 2 == 1)
+
+
 def _have_keypoints(lines: list[list[float]]) -> bool:
-    """For lines that are longer than a box, where no data.yaml says. Keypoints come in one number for all."""
-    if len(set(map(len, lines))) > 1 or not lines:
-        return False
+    """For all of a data set's lines that are longer than a box, where no data.yaml says. A few may be damaged."""
     judged = lines[:: len(lines) // _LINES_JUDGED + 1]
+    if sum(map(_has_visibilities, judged)) > 0.8 * len(judged):
+        return True
+    if len(set(map(len, lines))) != 1:  # Keypoints come in one number for all.
+        return False
     with np.errstate(all="ignore"):
         return len(lines[0]) % 2 == 0 and sum(map(_fits_keypoints, judged)) > len(judged) / 2
 
@@ -69,7 +79,7 @@ def _have_keypoints(lines: list[list[float]]) -> bool:
 def _centred_box(numbers: list[float], has_keypoints: bool) -> Sequence[float]:
     """Of a line that has more numbers than a box."""
     extra = len(numbers) - 4
-    if extra > 1 and (has_keypoints or (extra % 3 == 0 and set(numbers[6::3]) <= {0, 1, 2})):
+    if extra > 1 and (has_keypoints or (extra % 2 and _has_visibilities(numbers))):  # A polygon has an even number.
         return numbers[:4]
     if extra % 2:
         raise ValueError(f"{_EXPECTED}, got {len(numbers) + 1} values")
@@ -137,6 +147,8 @@ def read(files: list[str], given: Path, records: Records) -> None:
     texts, lines = _label_texts(files, given, records), _Lines(records)
     if not texts:
         return
+    if dota.is_its_format(texts.values()):
+        return dota.read(texts, records)
     notes = notes_for(given, Path(os.path.commonpath(list(map(os.path.abspath, set(map(os.path.dirname, texts)))))))
     records.class_names, records.other_inputs = notes.class_names, [str(notes.file or given)]
     for file, text in texts.items():

@@ -12,14 +12,18 @@ from .settings import require_width, sort_out
 
 _SHRINKING = ("convolutional", "conv", "maxpool", "max", "local_avgpool", "reorg", "reorg3d")
 _SAME_SIZE = ("shortcut", "sam", "dropout", "batchnorm", "activation", "yolo")
-_HONOURED = ("mask", "anchors", "classes", "num", "scale_x_y", "new_coords")
-# NMS is by plain IoU whatever `nms_kind` says. The rest are for training, or for tracking.
+_HONOURED = ("mask", "anchors", "classes", "num", "scale_x_y", "new_coords", "nms_kind", "beta_nms")
+# These are for training, or for tracking.
 _NO_EFFECT = (
-    *("nms_kind", "beta_nms", "jitter", "ignore_thresh", "truth_thresh", "random", "iou_thresh", "cls_normalizer"),
+    *("jitter", "ignore_thresh", "truth_thresh", "random", "iou_thresh", "cls_normalizer"),
     *("iou_normalizer", "obj_normalizer", "delta_normalizer", "iou_loss", "max_delta", "resize", "max", "focal_loss"),
     *("label_smooth_eps", "counters_per_class", "objectness_smooth", "iou_thresh_kind", "show_details", "stopbackward"),
     *("uc_normalizer", "embedding_layer", "track_history_size", "track_ciou_norm", "sim_thresh", "dets_for_track"),
     "dets_for_show",
+)
+_FOR_REGION = (
+    "give its anchors times 32 to frameworks.darknet(size, anchors=[...], strides=[32]), which reads the rows that "
+    "OpenCV returns for it as the export 'opencv'"
 )
 
 
@@ -74,6 +78,8 @@ def _stride_after(layer: _Section, strides: list[float]) -> float:
         if not -len(strides) < source < len(strides) - 1:
             raise ValueError(f"{layer} names the layer {source}, which is not before it")
         return strides[source if source < 0 else source + 1]
+    if layer.kind == "region":
+        raise ValueError(f"{layer} is YOLOv2's head, which is not read; {_FOR_REGION}")
     if layer.kind not in (*_SAME_SIZE, "avgpool"):  # Only squeeze-and-excitation pools, and scale_channels undoes it.
         raise ValueError(f"{layer} is not supported; only [yolo] heads are, behind layers of known stride")
     return strides[-1]
@@ -108,7 +114,9 @@ def read(path: Path, image_size: tuple[int, int] | None, feature_maps: Maps) -> 
         feature_maps=feature_maps,
         scale_x_y=gains if len(set(gains := [layers[k].numbers("scale_x_y", "1")[0] for k in heads])) > 1 else gains[0],
         new_coords=bool(layers[heads[0]].whole("new_coords", 0, 0)),
-    )
+        nms_kind=layers[heads[-1]].options.get("nms_kind", "default"),  # Darknet goes by its last head.
+        beta_nms=layers[heads[-1]].numbers("beta_nms", "0.6")[0],
+    ).replace(num_classes=layers[heads[-1]].whole("classes", 20))
     if net.whole("letter_box", 0, 0):
-        return priors.replace(detect_options=priors.detect_options | {"letterbox": "center"})
+        return priors.replace(detect_options=priors.detect_options | {"letterbox": "center_truncated"})
     return priors

@@ -49,4 +49,6 @@ def with_detection_output(priors: PriorBox, given: dict[str, Any], inputs: int) 
         options["clip"] = bool(given.get("clip") or given.get("clip_before_nms")) or "after"
     in_target, background = given.get("variance_encoded_in_target", False), given.get("background_label_id", 0)
     priors = with_coder(priors, given.get("code_type", "CORNER"), in_target, background)
-    return priors.replace(detect_options=priors.detect_options | options)
+    columns = given.get("num_classes")
+    classes = columns and checks.integer("num_classes", columns) - (priors.coder.background is not None)
+    return priors.replace(detect_options=priors.detect_options | options, num_classes=classes or None)

@@ -62,6 +62,7 @@ def _read(config: Mapping[str, Any], image_size: tuple[int, int] | None, feature
     coder = priors.coder.replace(
         variances=[1 / w for w in checks.numbers("BBOX_REG_WEIGHTS", head["BBOX_REG_WEIGHTS"])]
     )
+    priors = priors.replace(num_classes=head.get("NUM_CLASSES"))
     return priors.replace(coder=coder, detect_options=priors.detect_options | options, match_options=matching)
 
 

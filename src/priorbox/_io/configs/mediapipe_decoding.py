@@ -43,8 +43,10 @@ def with_decoding(priors: PriorBox, given: dict[str, Any]) -> PriorBox:
     if allowed or set(ignored) - {0}:
         classes = allowed or range(checks.integer("num_classes", given.get("num_classes"), high=2**20))
         options["classes"] = [label for label in classes if label not in ignored]
+        options |= {"best_class": False, "nms": "across_classes"}  # It takes the best of the classes that are left.
     points = 2 * checks.integer("num_keypoints", given.get("num_keypoints", 0), 0)
     rest = checks.integer("num_coords", given.get("num_coords", 4 + points), 4 + points) - 4 - points
     row = {"offsets": 4} | {part: count for part, count in (("keypoints", points), ("unused", rest)) if count}
     export = Outputs([row, {"scores": given.get("num_classes")}], activation=options["activation"])
-    return priors.replace(coder=coder, detect_options=options, exports={"tflite": export})
+    classes = "num_classes" in given and given["num_classes"] - (coder.background is not None)
+    return priors.replace(coder=coder, detect_options=options, exports={"tflite": export}, num_classes=classes or None)

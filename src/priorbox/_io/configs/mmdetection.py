@@ -58,7 +58,7 @@ def _anchors(head: dict[str, Any], size: tuple[int, int] | None, feature_maps: M
     priors = priors.replace(coder=priors.coder.replace(variances=coder.get("target_stds", 1)))
     if head["type"] == "ATSSHead":
         export = Outputs(["scores", "offsets", "objectness"], activation="sigmoid")
-        priors = priors.replace(coder=priors.coder.replace(objectness="product"), exports={"logits": export})
+        priors = priors.replace(coder=priors.coder.replace(objectness="product_after"), exports={"logits": export})
     elif kind == "AnchorGenerator" and not _block(head, "loss_cls").get("use_sigmoid", True):
         export = Outputs(["scores", "offsets"], activation="softmax", background_last=True)
         background = checks.integer("num_classes", head.get("num_classes", 1))
@@ -132,6 +132,7 @@ def from_mapping(config: Mapping[str, Any], image_size: tuple[int, int] | None, 
         )
     kind = checks.choice("the head's type", head["type"], _HEADS)
     priors = (_points if kind.startswith(("RTMDet", "YOLOX")) else _anchors)(head, image_size, feature_maps)
+    priors = priors.replace(num_classes=None if proposals else head.get("num_classes"))
     test, train = (_block(model, key) or _block(config, key) for key in ("test_cfg", "train_cfg"))
     if proposals:
         test, train = _block(test, "rpn"), _block(train, "rpn")

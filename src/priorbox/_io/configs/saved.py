@@ -39,7 +39,9 @@ def from_ssd_pytorch(config: Mapping[str, Any]) -> PriorBox:
         raise ValueError("the config must have exactly one of the keys 'min_dim' and 'image_size'")
     if "min_dim" in arguments:
         arguments["image_size"] = checks.size("min_dim", arguments.pop("min_dim"))
-    return ssd(**arguments)
+    if "num_classes" not in config:
+        return ssd(**arguments)
+    return ssd(**arguments).replace(num_classes=checks.integer("num_classes", config["num_classes"], 2) - 1)
 
 
 def from_builder(config: dict[str, Any], checked: bool = True) -> PriorBox:
@@ -67,7 +69,7 @@ def from_saved(config: dict[str, Any]) -> PriorBox:
     if "coder" in config:
         coder = checks.mapping("coder", config["coder"])
         config["coder"] = _call("coder", Coder, migrations.coder_fields(coder) if version < 3 else coder)
-    usage = {key: config.pop(key) for key in Usage._fields if key in config}
+    usage = {key: config.pop(key) for key in Usage._fields if key in config and key != "lookalikes"}
     if "exports" in usage:
         exports = checks.mapping("exports", usage["exports"]).items()
         usage["exports"] = {name: _call(f"exports[{name!r}]", Outputs, export) for name, export in exports}

@@ -174,4 +174,6 @@ def read(path: Path, image_size: tuple[int, int] | None, feature_maps: Maps) -> 
         priors = build(size, feature_maps=feature_maps, **arguments)
     if extractor.one("pad_to_multiple", 1) != 1:  # The strides hold at this size, but not at all others.
         priors = build(size, feature_maps=priors.feature_maps, **arguments)
-    return _with_matcher(_with_post_processing(priors.replace(coder=_coder(model)), model), model)
+    return _with_matcher(
+        _with_post_processing(priors.replace(coder=_coder(model), num_classes=model.one("num_classes")), model), model
+    )

@@ -109,7 +109,7 @@ def _from_op(model: _Table, graph: _Table, op: _Table, size: tuple[int, int]) ->
         "max_detections": most,
     }
     export = Outputs([{"offsets": None, "keypoints": None}, "scores"])
-    return priors.replace(detect_options=options, exports={"op_inputs": export})
+    return priors.replace(detect_options=options, exports={"op_inputs": export}, num_classes=given.get("num_classes"))
 
 
 def _detector_metadata(model: _Table) -> bytes | None:
@@ -144,7 +144,13 @@ def _read(data: bytes) -> PriorBox:
         if codes[op.number("code")] == b"TFLite_Detection_PostProcess":
             return _from_op(model, graph, op, (height, width))
     if metadata := _detector_metadata(model):
-        return _from_metadata(metadata, (height, width))
+        priors, tensors = _from_metadata(metadata, (height, width)), graph.children("tensors", _TENSOR)
+        export, first = priors.exports["tflite"], tensors[graph.array("outputs")[0]]
+        if first.array("shape")[-1] != sum(
+            count or 0 for _, count in export.tensors[0] or ()
+        ):  # The scores come first.
+            export = export.replace(tensors=export.tensors[::-1])
+        return priors.replace(exports={"tflite": export})
     raise ValueError(
         "the model has neither a TFLite_Detection_PostProcess op nor MediaPipe's detector metadata, so it does not "
         "say what its priors are; use a preset or a builder"

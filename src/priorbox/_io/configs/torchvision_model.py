@@ -91,9 +91,9 @@ def from_model(model: Any, image_size: tuple[int, int] | None, feature_maps: Map
     if kind == "FCOS":
         return priors
     matcher, variances = model.proposal_matcher, [1 / weight for weight in model.box_coder.weights]
-    matching = {"threshold": matcher.high_threshold, "force": "best"}
+    matching = {"threshold": matcher.high_threshold, "force": "best", "float32_corners": True}
     if kind == "RetinaNet":
         force = "ties" if matcher.allow_low_quality_matches else None
-        matching |= {"negative_threshold": matcher.low_threshold, "force": force}
+        matching = {"threshold": matcher.high_threshold, "negative_threshold": matcher.low_threshold, "force": force}
     coder = priors.coder.replace(variances=variances, background=0 if kind == "SSD" else None)
     return priors.replace(coder=coder, match_options=matching)

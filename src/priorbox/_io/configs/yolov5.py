@@ -16,6 +16,7 @@ _STRIDE_ARGUMENT = {
 _HALVING = ("Focus", "MP", "ReOrg", "DownC")
 _SAME_SIZE = ("C3", "Bottleneck", "SPP", "Concat", "Shortcut", "nn.ZeroPad2d", "nn.BatchNorm2d")
 _OF_V7 = {"IDetect", "IAuxDetect", "SPPCSPC", "MP", "SP", "RepConv"}
+_OF_FACES = {"StemBlock"}  # Every model of YOLOv5-face starts with one, but for that with BlazeBlocks.
 
 
 def _stride_factor(module: str, arguments: list[Any]) -> float:
@@ -23,9 +24,14 @@ def _stride_factor(module: str, arguments: list[Any]) -> float:
         return checks.number("its stride", [*arguments, 1, 1, 1][_STRIDE_ARGUMENT[module]])
     if module == "nn.Upsample":
         return 1 / checks.number("its scale", [*arguments, None, None][1])
+    if module in ("StemBlock", "ShuffleV2Block"):
+        return 4 if module == "StemBlock" else checks.number("its stride", [*arguments, None, None][1])
     if module in _HALVING or module.startswith(_SAME_SIZE):
         return 2 if module in _HALVING else 1
-    raise ValueError(f"the stride of {module} is unknown; give the anchors and strides to frameworks.yolov5")
+    raise ValueError(
+        f"the stride of {module} is unknown; give the anchors and strides to frameworks.yolov5, with keypoints=5 for "
+        "YOLOv5-face, or use the preset yolov5_face"
+    )
 
 
 def from_mapping(config: Mapping[str, Any], image_size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:
@@ -46,7 +52,13 @@ def from_mapping(config: Mapping[str, Any], image_size: tuple[int, int] | None, 
             modules.add(str(module))
             if k < len(layers) - 1:
                 strides.append(inputs[0] * _stride_factor(str(module), list(arguments)))
-    checks.choice("the last layer", module, ("Detect", "IDetect", "IAuxDetect"))
+    checks.choice("the last layer", module, ("Detect", "IDetect", "IAuxDetect", "Segment"))
     build = frameworks.yolov7 if modules & _OF_V7 else frameworks.yolov5
     levels = inputs[: len(inputs) // 2] if module == "IAuxDetect" else inputs
-    return build(image_size or _USUAL_SIZE, anchors=config["anchors"], strides=levels, feature_maps=feature_maps)
+    more: dict[str, Any] = {"keypoints": 5} if modules & _OF_FACES else {}
+    if module == "Segment":
+        more["masks"] = checks.integer("the number of masks", [*arguments, 32, 32, 32][2])
+    priors = build(
+        image_size or _USUAL_SIZE, anchors=config["anchors"], strides=levels, feature_maps=feature_maps, **more
+    )
+    return priors.replace(num_classes=config.get("nc"))

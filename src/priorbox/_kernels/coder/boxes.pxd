@@ -90,7 +90,7 @@ cdef inline void decode_boxes(const Plan* plan, const Box* offsets, Box* boxes, 
 
 
 cdef inline bint is_plain(const Plan* plan) noexcept nogil:
-    return not (plan.coder.sides or plan.coder.squared or plan.levels[0].gain)
+    return not (plan.coder.sides or plan.coder.squared or plan.levels[0].gain or plan.coder.inset)
 
 
 cdef inline void make_plain(

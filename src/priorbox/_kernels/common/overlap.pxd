@@ -77,3 +77,9 @@ cdef inline vec highest_iou(const Group* g, const Probe* probe, bint single) noe
     cdef vec shared = vec_mul(width, height)
     cdef vec area = vec_load(g.min_area) if single else vec_max(vec_load(g.min_area), shared)
     return vec_div(shared, vec_sub(vec_add(probe.area, area), shared))
+
+
+cdef inline float iou_of(const Extent* box, const Box* prior) noexcept nogil:
+    cdef float width = max(min(prior.v[2], box.x2) - max(prior.v[0], box.x1), <float>0)
+    cdef float shared = width * max(min(prior.v[3], box.y2) - max(prior.v[1], box.y1), <float>0)
+    return shared / (box.min_area + box_extent(prior.v).min_area - shared)

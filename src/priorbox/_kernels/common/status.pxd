@@ -4,6 +4,9 @@ from priorbox_c cimport PRIORBOX_BAD_ARGUMENT, PRIORBOX_NO_MEMORY, PRIORBOX_OK, 
 
 ctypedef priorbox_status Status
 
+cdef enum:
+    INTERRUPTED = -1  # Only Python polls for that.
+
 
 cdef inline Status status(int code, Py_ssize_t index, const char* message) noexcept nogil:
     return priorbox_status(code, index, message)
@@ -15,6 +18,10 @@ cdef inline Status ok() noexcept nogil:
 
 cdef inline Status no_memory() noexcept nogil:
     return status(PRIORBOX_NO_MEMORY, -1, "out of memory")
+
+
+cdef inline Status interrupted() noexcept nogil:
+    return status(INTERRUPTED, -1, "")
 
 
 cdef inline Status null_argument() noexcept nogil:

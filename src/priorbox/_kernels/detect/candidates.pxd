@@ -12,6 +12,7 @@ from priorbox._kernels.common.sort cimport descending, sort_front
 from priorbox._kernels.detect.head cimport Head, prior_of, rows_of
 from priorbox._kernels.match.search cimport NEVER
 from priorbox._kernels.plan.plan cimport Plan, level_of
+from priorbox._kernels.view.view cimport gather
 from priorbox_c cimport PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, priorbox_detect_settings
 
 cdef extern from *:
@@ -118,12 +119,26 @@ cdef inline bint within_cap(Candidates* c, Py_ssize_t group, Py_ssize_t cap, uin
     return rank <= cap
 
 
+cdef inline bint is_rows_best(const Candidates* c, uint32_t row, uint32_t label) noexcept nogil:
+    """Among all classes, and so also among those that their thresholds kept from being candidates."""
+    cdef float own, other
+    cdef Py_ssize_t k
+    gather(&c.head.scores, row, label, 1, 1, &own, 1)
+    for k in range(c.head.scores.columns):
+        gather(&c.head.scores, row, k, 1, 1, &other, 1)
+        if (other > own or (other == own and k < label)) and k != c.plan.coder.background:
+            return False
+    return True
+
+
 cdef inline bint admit(Candidates* c, uint64_t key, Py_ssize_t top_k) noexcept nogil:
     """Whether the next best candidate is its row's best where that is asked for, and within the caps."""
     cdef uint32_t row = row_of(c, key)
     cdef Py_ssize_t group
     if c.best_class:
         if c.seen[row // 8] >> row % 8 & 1:
+            return False
+        if c.settings.best_class and c.settings.threshold_count and not is_rows_best(c, row, label_of(c, key)):
             return False
         c.seen[row // 8] |= 1 << row % 8
     if c.settings.top_k_per_layer:

@@ -9,16 +9,19 @@ from priorbox._kernels.common.machine cimport Inlined
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.overlap cimport Box, box_extent
 from priorbox._kernels.common.sort cimport sort_more, value_of
-from priorbox._kernels.common.status cimport Status, no_memory, ok, status
+from priorbox._kernels.common.status cimport Status, interrupted, no_memory, ok, status
+from priorbox._kernels.detect.by_class cimport goes_class_by_class, group_by_class, sort_class
 from priorbox._kernels.detect.candidates cimport (
     Candidates, admit, count_in, label_of, room_for, row_of, start_admitting,
 )
 from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered_points, gather_points, point_floats
 from priorbox._kernels.detect.gathered cimport Canvas, Gathered, all_finite, canvas_for, decode_batch
-from priorbox._kernels.detect.head cimport NOT_DECODED, Head, point_count, prior_of
+from priorbox._kernels.detect.head cimport Head, has_decoded_points, point_count, prior_of
 from priorbox._kernels.detect.mix_ups cimport check_kind
 from priorbox._kernels.nms.rtree cimport NO_BOX, Tree
-from priorbox._kernels.nms.suppressor cimport Suppressor, add_rival, clear_suppressor, close_suppressor, rival_of
+from priorbox._kernels.nms.suppressor cimport (
+    Suppressor, add_rival, clear_suppressor, close_suppressor, is_interrupted, rival_of,
+)
 from priorbox._kernels.plan.grid cimport clamp
 from priorbox._kernels.plan.plan cimport level_of, prior_at
 from priorbox_c cimport (
@@ -27,6 +30,8 @@ from priorbox_c cimport (
 
 cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to the next.
     Py_ssize_t count  # The detections' keys are the first of the candidates'.
+    Py_ssize_t admitted  # The candidates that have had their turn.
+    const uint64_t* order  # If the detections were found class by class: their places in the lower halves, best first.
     double* sums  # For each: a weight, then its corners and keypoints times that weight.
     Py_ssize_t sum_capacity, pitch
     Canvas canvas
@@ -76,7 +81,7 @@ cdef inline bint add_points(
         return False
     cdef Box origin
     memset(&origin, 0, sizeof(Box))
-    if c.head.decoded == NOT_DECODED:
+    if not has_decoded_points(c.head):
         origin = prior_at(c.plan, &c.plan.centres, prior)
     decode_gathered_points(c.plan, c.head, prior, origin, chosen.points)
     for k in range(count):
@@ -141,8 +146,9 @@ cdef inline Inlined suppress_batch(
 
 cdef inline bint clear_chosen(Chosen* chosen, Candidates* c) noexcept nogil:
     """False if memory ran out."""
-    chosen.count, chosen.pitch = 0, 5 + 2 * point_count(c.plan, c.head)
-    chosen.canvas = canvas_for(c.plan, &c.head.photo, c.settings)
+    chosen.count, chosen.admitted, chosen.order = 0, 0, NULL
+    chosen.pitch = 5 + 2 * point_count(c.plan, c.head)
+    chosen.canvas = canvas_for(c.plan, c.head, c.settings)
     cdef Py_ssize_t point_bytes = point_floats(c.plan, c.head) * sizeof(float)
     if point_bytes:
         chosen.points = <float*>borrow(&chosen.point_memory, point_bytes)
@@ -160,18 +166,28 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
     cdef int mode = c.settings.nms
     cdef Py_ssize_t done = 0, ordered = 0, total = c.count, room
     cdef Py_ssize_t most = min(<Py_ssize_t>c.settings.max_detections or total, total)
-    cdef bint weighted = mode == PRIORBOX_WEIGHTED, checked = not c.head.check_boxes or c.head.labels.count
+    cdef bint weighted = mode == PRIORBOX_WEIGHTED, checked = not c.head.check_boxes
+    cdef Py_ssize_t most_admitted = <Py_ssize_t>c.settings.max_candidates or total
+    cdef bint by_class = goes_class_by_class(c)
     cdef Status result = ok()
     cdef Gathered batch
     memset(batch.offsets, 0, sizeof(batch.offsets))
     memset(batch.boxes, 0, sizeof(batch.boxes))
     start_admitting(c)
-    while done < total and (weighted or chosen.count < most) and not result.code:
+    if by_class:
+        group_by_class(c)
+    while done < total and (weighted or chosen.count < most) and chosen.admitted < most_admitted and not result.code:
         if done == ordered:
-            ordered += sort_more(c.keys, c.keys + total, ordered, total, total if weighted else most)
+            ordered += sort_class(c, &chosen.suppressor, done) if by_class else sort_more(
+                c.keys, c.keys + total, ordered, total, total if weighted else most
+            )
         done = admit_next(c, done, ordered, &batch)
+        batch.count = min(batch.count, most_admitted - chosen.admitted)
+        chosen.admitted += batch.count
+        if is_interrupted(&chosen.suppressor, batch.count):
+            return interrupted()
         decode_batch(c.plan, c.head, &chosen.canvas, &batch)
-        if not checked:
+        if not checked and batch.count:
             result, checked = check_kind(c.plan, c.head, batch.rows[0], &batch.offsets[0], chosen.points), True
         room = min(most, max(chosen.count + GATHERED, 256)) * chosen.pitch
         if not reserve(<void**>&chosen.sums, &chosen.sum_capacity, room, sizeof(double)):
@@ -188,7 +204,7 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
 cdef inline void finish_chosen(Candidates* c, Chosen* chosen) noexcept nogil:
     """Turns weighted sums into means, and clamps after NMS."""
     cdef const Canvas* canvas = &chosen.canvas
-    if c.settings.nms != PRIORBOX_WEIGHTED and not canvas.clamp_after:
+    if c.settings.nms != PRIORBOX_WEIGHTED and not (canvas.clamp_after or canvas.clamp_points):
         return
     cdef Py_ssize_t i, k, count = 0
     cdef double* means
@@ -199,6 +215,8 @@ cdef inline void finish_chosen(Candidates* c, Chosen* chosen) noexcept nogil:
             means[k] = <float>(chosen.sums[i * chosen.pitch + k] * share)
         for k in range(4 if canvas.clamp_after else 0):
             means[1 + k] = clamp(means[1 + k], 0, canvas.high[k])
+        for k in range(chosen.pitch - 5 if canvas.clamp_points else 0):
+            means[5 + k] = clamp(means[5 + k], 0, canvas.high[k & 1])
         c.keys[count] = c.keys[i]
         count += not (canvas.clamp_after and canvas.padded) or (means[3] > means[1] and means[4] > means[2])
     chosen.count = count

@@ -15,7 +15,10 @@ from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.leads cimport lead_scan_bytes
 from priorbox._kernels.view.scan cimport scan_bytes
 from priorbox._kernels.view.view cimport Part, View, gather_row, slice_of
-from priorbox_c cimport PRIORBOX_BAD_SCORE, PRIORBOX_NOT_LOGITS, PRIORBOX_OK, PRIORBOX_SOFTMAX
+from priorbox_c cimport (
+    PRIORBOX_BAD_SCORE, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE, PRIORBOX_NOT_LOGITS, PRIORBOX_OK,
+    PRIORBOX_SOFTMAX,
+)
 
 
 cdef inline int collect_part(Collector* c, const Part* part) noexcept nogil:
@@ -61,7 +64,7 @@ cdef inline bint are_probabilities(const Collector* c) noexcept nogil:
             if not -ROUNDING <= c.row[k] <= <float>1 + c.head.stray:
                 return False
             low, high = min(low, c.row[k]), max(high, c.row[k])
-    return low < high
+    return low < high or c.head.doubt == PRIORBOX_DOUBT_EQUAL_TOO
 
 
 cdef inline Status collect(Candidates* found, Scratch* scratch) noexcept nogil:
@@ -80,7 +83,7 @@ cdef inline Status collect(Candidates* found, Scratch* scratch) noexcept nogil:
         found, head, found.settings.activation, -1, <float*>(memory + row_bytes), <float*>memory,
         memory + row_bytes + limit_bytes,
     )
-    if c.activation and are_probabilities(&c):
+    if c.activation and head.doubt != PRIORBOX_DOUBT_NONE and are_probabilities(&c):
         return status(PRIORBOX_NOT_LOGITS, -1, "the scores are probabilities already, and need no activation")
     cdef int code = collect_part(&c, &head.objectness if objectness_leads(&c) else &head.scores)
     if code == PRIORBOX_BAD_SCORE:

@@ -9,7 +9,7 @@ from priorbox._kernels.common.sort cimport descending
 from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.detect.candidates cimport Candidates, room_for, threshold_for
 from priorbox._kernels.detect.head cimport Head, is_chance, prior_of, rows_of
-from priorbox._kernels.view.view cimport gather_row
+from priorbox._kernels.view.view cimport gather, gather_row
 from priorbox_c cimport PRIORBOX_BAD_LABEL, PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION
 
 cdef enum:
@@ -18,7 +18,7 @@ cdef enum:
 
 cdef inline float label_in(const Head* head, Py_ssize_t row) noexcept nogil:
     cdef float label
-    gather_row(&head.labels, row, &label)
+    gather(&head.labels, row, 0, 1, 1, &label, 1)
     return label
 
 

@@ -7,7 +7,7 @@ from priorbox._kernels.coder.boxes cimport corners_from, decode_boxes, expected_
 from priorbox._kernels.coder.keypoints cimport decode_points, move_to_point_origin, point_variances
 from priorbox._kernels.common.machine cimport LANES, PER_VEC, groups_for, vec_all, vec_store
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.detect.head cimport NOT_DECODED, Head, point_count, prior_of
+from priorbox._kernels.detect.head cimport NOT_DECODED, Head, has_decoded_points, point_count, prior_of
 from priorbox._kernels.plan.plan cimport Level, Plan, level_of
 from priorbox._kernels.view.view cimport gather, gather_boxes, gather_row
 from priorbox_c cimport PRIORBOX_MAX_BINS
@@ -41,8 +41,8 @@ cdef inline void gather_offsets(
         gather_boxes(&head.offsets, rows, count, offsets)
 
 
-cdef inline float decoded_scale(const Plan* plan, const Head* head, int axis) noexcept nogil:
-    return <float>((plan.side[axis] if head.decoded_in_fractions else 1) / plan.unit[axis])
+cdef inline float decoded_scale(const Plan* plan, bint in_fractions, int axis) noexcept nogil:
+    return <float>((plan.side[axis] if in_fractions else 1) / plan.unit[axis])
 
 
 cdef inline void decode_gathered(
@@ -54,7 +54,8 @@ cdef inline void decode_gathered(
     cdef Box plain[GATHERED]
     cdef const Level* level
     if head.decoded != NOT_DECODED:
-        scale[0], scale[1] = decoded_scale(plan, head, 0), decoded_scale(plan, head, 1)
+        for k in range(2):
+            scale[k] = decoded_scale(plan, head.decoded_in_fractions, k)
         for k in range(count):
             boxes[k] = corners_from(&offsets[k], head.decoded, scale)
     elif is_plain(plan):
@@ -65,6 +66,9 @@ cdef inline void decode_gathered(
             level = &plan.levels[level_of(plan, prior_of(head, rows[k]))]
             make_plain(plan, level, &boxes[k], head.offsets_activated, &plain[k])
         decode_boxes(plan, plain, boxes, count)
+        for k in range(2 * count if plan.coder.inset else 0):
+            boxes[k // 2].v[k % 2] += <float>(plan.coder.inset / plan.unit[k % 2])
+            boxes[k // 2].v[k % 2 + 2] -= <float>(plan.coder.inset / plan.unit[k % 2])
 
 
 cdef inline Py_ssize_t point_floats(const Plan* plan, const Head* head) noexcept nogil:
@@ -85,10 +89,11 @@ cdef inline void decode_gathered_points(
 ) noexcept nogil:
     """In place. `origin` is the prior, as centre and size."""
     cdef Py_ssize_t groups = point_floats(plan, head) // LANES
-    if head.decoded == NOT_DECODED:
+    cdef bint in_fractions = head.decoded_in_fractions and not head.keypoints_in_pixels
+    if not has_decoded_points(head):
         move_to_point_origin(plan, prior, &origin)
         decode_points(&origin, points, groups, point_variances(plan), plan.coder.y_first, points)
     else:
         origin.v[0], origin.v[1] = 0, 0
-        origin.v[2], origin.v[3] = decoded_scale(plan, head, 0), decoded_scale(plan, head, 1)
+        origin.v[2], origin.v[3] = decoded_scale(plan, in_fractions, 0), decoded_scale(plan, in_fractions, 1)
         decode_points(&origin, points, groups, vec_all(1), False, points)

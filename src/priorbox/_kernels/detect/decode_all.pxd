@@ -12,7 +12,7 @@ from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.detect.decode cimport (
     GATHERED, decode_gathered, decode_gathered_points, gather_offsets, gather_points, point_floats,
 )
-from priorbox._kernels.detect.head cimport NOT_DECODED, Head, point_count
+from priorbox._kernels.detect.head cimport NOT_DECODED, Head, has_decoded_points, point_count
 from priorbox._kernels.plan.generate cimport write_block, write_priors
 from priorbox._kernels.plan.grid cimport Block
 from priorbox._kernels.plan.plan cimport Plan
@@ -27,7 +27,7 @@ cdef inline Py_ssize_t decode_points_in_place(
     cdef Py_ssize_t stop = max(view.stop - LANES // 2, view.start), stride = view.strides[2]
     if not (has_aligned_floats(view) and is_even(view) and view.column_stride == 4 and stride >= 4 * floats):
         return view.start
-    if plan.coder.visibility or plan.coder.keypoints_from_corner or head.decoded != NOT_DECODED:
+    if plan.coder.visibility or plan.coder.keypoints_from_corner or has_decoded_points(head):
         return view.start
     cdef vec variances = point_variances(plan)
     cdef bint y_first = plan.coder.y_first

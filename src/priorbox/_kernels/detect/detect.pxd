@@ -5,20 +5,26 @@ from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from priorbox._kernels.common.exp cimport sigmoids
+from priorbox._kernels.common.machine cimport LANES, vec_all, vec_store
 from priorbox._kernels.common.memory cimport Scratch
-from priorbox._kernels.common.sort cimport value_of
-from priorbox._kernels.common.status cimport Status, no_memory
-from priorbox._kernels.detect.candidates cimport Candidates, clear_candidates, close_candidates, label_of, row_of
+from priorbox._kernels.common.sort cimport descending, value_of
+from priorbox._kernels.common.status cimport Status, no_memory, ok, status
+from priorbox._kernels.detect.by_class cimport goes_class_by_class, order_of_first
+from priorbox._kernels.detect.candidates cimport Candidates, clear_candidates, close_candidates, label_of, prune, row_of
 from priorbox._kernels.detect.choose cimport Chosen, choose, close_chosen, finish_chosen
 from priorbox._kernels.detect.collect cimport collect
 from priorbox._kernels.detect.collect_finished cimport label_in
-from priorbox._kernels.detect.head cimport Head, point_count, prior_of, rows_of
+from priorbox._kernels.detect.head cimport Head, is_chance, point_count, prior_of, rows_of
 from priorbox._kernels.plan.plan cimport Plan
-from priorbox._kernels.view.view cimport gather, gather_row
-from priorbox_c cimport PRIORBOX_NO_NMS, PRIORBOX_WEIGHTED, priorbox_detect_settings
+from priorbox._kernels.view.view cimport Part, gather, gather_row
+from priorbox_c cimport (
+    PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION, PRIORBOX_NO_NMS, PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_WEIGHTED,
+    priorbox_detect_settings,
+)
 
 cdef struct Detector:  # It starts as zeros, and allocates nothing once it has seen as large a job.
     priorbox_detect_settings settings
+    Head without_objectness
     Candidates candidates
     Chosen chosen
     Scratch scratch
@@ -34,12 +40,33 @@ cdef struct Found:  # Each has a row for every detection. Those that the head la
 
 
 cdef inline Py_ssize_t first_guess(const Head* head, const priorbox_detect_settings* settings) noexcept nogil:
-    """How many candidates will do for `max_detections`, or 0 for all. It grows with the cost of a second scan."""
+    """How many candidates will do for the caps, or 0 for all. It grows with the cost of a second scan."""
     cdef Py_ssize_t scores = rows_of(head) * head.scores.columns
-    cdef Py_ssize_t most = settings.max_detections
-    if not 0 < most < scores or settings.nms == PRIORBOX_WEIGHTED or head.labels.count:
+    cdef Py_ssize_t most = settings.max_detections, candidates = 2 * settings.max_candidates
+    if head.labels.count:
         return 0
-    return max(8 * most, scores // 1024)
+    if not 0 < most < scores or settings.nms == PRIORBOX_WEIGHTED:
+        return candidates if candidates < scores else 0
+    return min(max(8 * most, scores // 1024), candidates or 8 * scores)
+
+
+cdef inline Status multiply_afterwards(Detector* d, const Head* head) noexcept nogil:
+    """The candidates were chosen by their class's score alone. Now the objectness comes in."""
+    cdef Candidates* c = &d.candidates
+    cdef float objectness[LANES]
+    cdef Py_ssize_t k
+    cdef uint32_t row
+    if not prune(c):
+        return no_memory()
+    vec_store(objectness, vec_all(0))
+    for k in range(c.count):
+        row = row_of(c, c.keys[k])
+        gather_row(&head.objectness, row, objectness)
+        sigmoids(objectness, d.settings.activation != PRIORBOX_NO_ACTIVATION)
+        if not is_chance(head, objectness[0]):
+            return status(PRIORBOX_BAD_SCORE, prior_of(head, row), "an objectness is NaN, or outside [0, 1]")
+        c.keys[k] = descending(value_of(c.keys[k]) * max(objectness[0], <float>0), <uint32_t>c.keys[k])
+    return ok()
 
 
 cdef inline Status run_detector(
@@ -47,26 +74,39 @@ cdef inline Status run_detector(
 ) noexcept nogil:
     """The number of detections is then `d.chosen.count`. The arguments must last until they are written."""
     cdef priorbox_detect_settings* settings = &d.settings
+    cdef Candidates* c = &d.candidates
+    cdef bint afterwards = head.objectness.count and plan.coder.objectness == PRIORBOX_OBJECTNESS_PRODUCT_AFTER
     settings[0] = given[0]
     if head.labels.count:  # The model has chosen among its candidates already.
         settings.nms, settings.top_k, settings.top_k_per_layer = PRIORBOX_NO_NMS, 0, 0
-    cdef Py_ssize_t wanted = first_guess(head, settings)
+    if afterwards:
+        d.without_objectness, settings.top_k = head[0], 0
+        d.without_objectness.objectness = Part(NULL, 0, 0)
+    cdef Py_ssize_t wanted = 0 if afterwards else first_guess(head, settings)
     cdef Status result
     while True:
-        d.chosen.count = 0
-        if not clear_candidates(&d.candidates, plan, head, settings, wanted):
+        d.chosen.count, d.chosen.order = 0, NULL
+        if not clear_candidates(c, plan, <const Head*>&d.without_objectness if afterwards else head, settings, wanted):
             return no_memory()
-        result = collect(&d.candidates, &d.scratch)
-        if result.code or (not d.candidates.count and d.candidates.cutoff == UINT64_MAX):
+        result = collect(c, &d.scratch)
+        if afterwards and not result.code:
+            result, settings.top_k = multiply_afterwards(d, head), given.top_k
+        if result.code or (not c.count and c.cutoff == UINT64_MAX):
             return result
-        result = choose(&d.candidates, &d.chosen)
+        result = choose(c, &d.chosen)
         if result.code:
             return result
         # Greedy NMS of the best few candidates gives the first results of that of all, though maybe too few.
-        if d.candidates.cutoff == UINT64_MAX or <size_t>d.chosen.count == settings.max_detections:
-            finish_chosen(&d.candidates, &d.chosen)
-            return result
+        if c.cutoff == UINT64_MAX or 0 < <size_t>d.chosen.count == settings.max_detections:
+            break
+        if 0 < <size_t>d.chosen.admitted == settings.max_candidates:
+            break
         wanted *= 16
+    finish_chosen(c, &d.chosen)
+    if goes_class_by_class(c):
+        d.chosen.order = order_of_first(c, d.chosen.count)
+        return no_memory() if d.chosen.order == NULL else result
+    return result
 
 
 cdef inline void close_detector(Detector* d) noexcept nogil:
@@ -79,19 +119,20 @@ cdef inline void write_visibility(const Detector* d, uint32_t row, float* out) n
     cdef const Candidates* c = &d.candidates
     cdef Py_ssize_t points = point_count(c.plan, c.head)
     gather(&c.head.keypoints, row, 2, 3, points, d.chosen.points, 1)
-    if c.settings.activation:
+    if c.settings.activation and not c.head.keypoints_in_pixels:
         sigmoids(d.chosen.points, points)
     memcpy(out, d.chosen.points, points * sizeof(float))
 
 
 cdef inline void write_detections(const Detector* d, const Found* out) noexcept nogil:
     cdef const Candidates* c = &d.candidates
-    cdef Py_ssize_t i, k, points = point_count(c.plan, c.head)
+    cdef Py_ssize_t i, k, at, points = point_count(c.plan, c.head)
     cdef const double* values
     cdef uint32_t row
     for i in range(d.chosen.count):
-        values, row = d.chosen.sums + i * d.chosen.pitch + 1, row_of(c, c.keys[i])
-        out.scores[i], out.labels[i] = value_of(c.keys[i]), label_of(c, c.keys[i])
+        at = <uint32_t>d.chosen.order[i] if d.chosen.order else i
+        values, row = d.chosen.sums + at * d.chosen.pitch + 1, row_of(c, c.keys[at])
+        out.scores[i], out.labels[i] = value_of(c.keys[at]), label_of(c, c.keys[at])
         out.indices[i] = prior_of(c.head, row)
         if c.head.labels.count:
             out.labels[i] = <int64_t>label_in(c.head, row)

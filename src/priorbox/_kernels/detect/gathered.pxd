@@ -12,14 +12,17 @@ from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered, gather_o
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, prior_of
 from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan, prior_at
-from priorbox_c cimport PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_PHOTO, priorbox_detect_settings
+from priorbox_c cimport (
+    PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_PHOTO,
+    PRIORBOX_CLAMP_PHOTO_BEFORE, priorbox_detect_settings,
+)
 
 cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's four values.
     float scale[4]
     float shift[4]
     float high[4]  # The image's far corner.
     float pixel[4]  # What NMS adds, to the far corner only.
-    bint mapped, clamp_before, clamp_after
+    bint mapped, clamp_before, clamp_after, clamp_points
     bint padded  # A box that clamping leaves no area lay in the padding.
 
 cdef struct Gathered:
@@ -33,18 +36,23 @@ cdef struct Gathered:
 
 
 cdef inline Canvas canvas_for(
-    const Plan* plan, const Photo* photo, const priorbox_detect_settings* settings
+    const Plan* plan, const Head* head, const priorbox_detect_settings* settings
 ) noexcept nogil:
+    cdef const Photo* photo = &head.photo
     cdef Mapping mapping = to_photo(plan, photo)
     cdef Canvas canvas
-    cdef int k, axis
-    canvas.mapped, canvas.padded = photo.height != 0, photo.inner_height != 0
-    canvas.clamp_before = settings.clip == PRIORBOX_CLAMP_BEFORE
-    canvas.clamp_after = settings.clip == PRIORBOX_CLAMP_AFTER
-    canvas.clamp_after |= settings.clip == PRIORBOX_CLAMP_PHOTO and canvas.mapped
+    cdef int k, axis, clip = settings.clip
+    canvas.mapped, canvas.padded = photo.height != 0, photo.inner_height != 0 and not head.in_photo
+    if not canvas.mapped and (head.in_photo or clip >= PRIORBOX_CLAMP_PHOTO):  # The photo's edges are not known.
+        clip = PRIORBOX_CLAMP_NEVER
+    canvas.clamp_before = clip == PRIORBOX_CLAMP_BEFORE or clip == PRIORBOX_CLAMP_PHOTO_BEFORE
+    canvas.clamp_after = clip == PRIORBOX_CLAMP_AFTER or clip == PRIORBOX_CLAMP_PHOTO
+    canvas.clamp_points = clip and settings.clip_keypoints
     for k in range(4):
         axis = k & 1
         canvas.scale[k], canvas.shift[k] = <float>mapping.scale[axis], <float>mapping.shift[axis]
+        if head.in_photo and canvas.mapped:
+            canvas.scale[k], canvas.shift[k] = <float>plan.unit[axis], 0
         canvas.high[k] = <float>((photo.height if axis else photo.width) or plan.side[axis] / plan.unit[axis])
         canvas.pixel[k] = <float>(1 if canvas.mapped else 1 / plan.unit[axis]) if settings.plus_one and k > 1 else 0
     return canvas

@@ -20,6 +20,8 @@ cdef struct Head:
     int decoded  # The format of boxes that the model has decoded itself, keypoints and all. Or NOT_DECODED.
     bint decoded_in_fractions
     bint offsets_activated  # The model has applied the coder's sigmoids.
+    bint keypoints_in_pixels, in_photo
+    int doubt
     bint check_boxes  # The shapes would also fit an export with another kind of box.
     float stray  # How far a probability may leave [0, 1]: ROUNDING, or half a step of quantised scores.
     Photo photo
@@ -43,3 +45,7 @@ cdef inline Py_ssize_t point_count(const Plan* plan, const Head* head) noexcept 
 
 cdef inline bint is_chance(const Head* head, float value) noexcept nogil:
     return (value >= -head.stray) & (value <= <float>1 + head.stray)
+
+
+cdef inline bint has_decoded_points(const Head* head) noexcept nogil:
+    return head.decoded != NOT_DECODED or head.keypoints_in_pixels

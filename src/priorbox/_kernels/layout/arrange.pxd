@@ -60,7 +60,7 @@ cdef inline Py_ssize_t open_arrangement(Arrangement* a, const Problem* p, bint b
             source = &a.sources[a.count]
             source.number, source.given = number, <int32_t*>memory + a.count * p.plan.level_count
             source.by_level = by_level if p.listed == NULL else p.listed[number]
-            if p.export.axes[number][0]:
+            if p.export.axes[number][0] and strchr(p.export.axes[number], c",") == NULL:
                 source.by_level = strchr(p.export.axes[number], c"n") == NULL
             a.count += 1
             needed += tensors_of(p, source)

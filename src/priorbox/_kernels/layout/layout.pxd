@@ -83,6 +83,8 @@ cdef inline Misfit lay_out(Layout* layout, const Problem* p) noexcept nogil:
     head.decoded = p.export.format if p.export.decoded else NOT_DECODED
     head.decoded_in_fractions, head.offsets_activated = p.export.normalized != 0, p.export.offsets_activated != 0
     head.check_boxes, head.classes, head.stray = p.export.check_boxes != 0, p.export.classes, ROUNDING
+    head.keypoints_in_pixels, head.in_photo = p.export.keypoints_in_pixels != 0, p.export.in_photo != 0
+    head.doubt = p.export.doubt
     return Misfit(fault_in_scores(layout, p), 0, 0, head.scores.columns, False)
 
 

@@ -7,9 +7,9 @@ from priorbox._kernels.common.status cimport Status, bad_argument, ok, status
 from priorbox._kernels.plan.photo cimport Photo, place_photo
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
-    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_UNKNOWN,
-    PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, priorbox_description, priorbox_functions, priorbox_handle,
-    priorbox_source,
+    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_CENTER_TRUNCATED, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH,
+    PRIORBOX_LETTERBOX_UNKNOWN, PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, priorbox_description,
+    priorbox_functions, priorbox_handle, priorbox_source,
 )
 
 cdef extern from "library/functions.h" nogil:
@@ -20,7 +20,8 @@ cdef extern from "library/functions.h" nogil:
 
     # The sizes that the structs which have grown had at first.
     const size_t LEAST_DETECT "offsetof(priorbox_detect_settings, overlap)"
-    const size_t LEAST_MATCH "sizeof(priorbox_match_settings)"
+    const size_t LEAST_MATCH "offsetof(priorbox_match_settings, float32_corners)"
+    const size_t LEAST_CODER "offsetof(priorbox_coder, inset)"
     const size_t LEAST_EXPORT "offsetof(priorbox_export, classes)"
     const size_t LEAST_DESCRIPTION "offsetof(priorbox_description, name_count)"
     const size_t LEAST_RESULTS "sizeof(priorbox_results)"
@@ -93,7 +94,7 @@ cdef inline Status read_photo(const Plan* plan, const priorbox_source* s, int le
             if is_coordinate(s.top) and is_coordinate(s.left):
                 return ok()
         return bad_argument("the source's place must be finite, and at least 1 pixel high and wide")
-    if letterbox == PRIORBOX_LETTERBOX_UNKNOWN or not among(letterbox, PRIORBOX_LETTERBOX_PAD):
+    if letterbox == PRIORBOX_LETTERBOX_UNKNOWN or not among(letterbox, PRIORBOX_LETTERBOX_CENTER_TRUNCATED):
         return bad_argument("the letterbox is unknown, so the source needs its place in the input")
     if letterbox == PRIORBOX_LETTERBOX_PAD and (s.height > plan.side[1] or s.width > plan.side[0]):
         return bad_argument("the source is larger than the input, so it cannot have been only padded")

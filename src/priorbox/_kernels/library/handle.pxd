@@ -7,8 +7,8 @@ from priorbox._kernels.coder.boxes cimport is_plain
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.library.arguments cimport (
-    LEAST_DESCRIPTION, LEAST_DETECT, LEAST_EXPORT, LEAST_MATCH, among, bad_struct, entry_of, is_coordinate, is_length,
-    is_whole, no_room, priorbox_variant, read_struct, usable, write_struct,
+    LEAST_CODER, LEAST_DESCRIPTION, LEAST_DETECT, LEAST_EXPORT, LEAST_MATCH, among, bad_struct, entry_of, is_coordinate,
+    is_length, is_whole, no_room, priorbox_variant, read_struct, usable, write_struct,
 )
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
@@ -16,16 +16,16 @@ from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
 from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
 from priorbox_c cimport (
     PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CXCYWH, PRIORBOX_CYCXHW,
-    PRIORBOX_FORCE_BIPARTITE, PRIORBOX_MAX_BINS, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_LAYERS, PRIORBOX_MAX_PRIORS,
-    PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES, PRIORBOX_STEP_FLOOR,
-    PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, priorbox_coder, priorbox_columns, priorbox_description,
+    PRIORBOX_FORCE_BIPARTITE, PRIORBOX_LARGEST, PRIORBOX_MAX_BINS, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_LAYERS,
+    PRIORBOX_MAX_PRIORS, PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES,
+    PRIORBOX_STEP_FLOOR, PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, priorbox_coder, priorbox_columns, priorbox_description,
     priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_info, priorbox_layer, priorbox_match_settings,
 )
 
 cdef struct Handle:  # It owns its memory and no Python object, so it needs no interpreter.
     priorbox_variant variant
     Grid own
-    Plan plan
+    Plan plan, rounded  # The second has float32 corners, if the settings for matching ask for them.
     int format
     bint trainable
     priorbox_export exported_as
@@ -39,6 +39,7 @@ cdef inline void release_handle(priorbox_handle* opaque) noexcept nogil:
     if handle != NULL:
         close_grid(&handle.own)
         close_plan(&handle.plan)
+        close_plan(&handle.rounded)
         free(handle.thresholds.memory)
         free(handle)
 
@@ -84,7 +85,9 @@ cdef inline Status open_handle(
     set_defaults(handle)
     cdef Status result = take_usage(handle, d)
     if not result.code:
-        result = open_plan(&handle.plan, described, d.normalized != 0)
+        result = open_plan(&handle.plan, described, d.normalized != 0, False)
+    if not result.code and handle.match.float32_corners:
+        result = open_plan(&handle.rounded, described, d.normalized != 0, True)
     if not result.code and d.format != PRIORBOX_CXCYWH and d.format != PRIORBOX_XYXY:
         result = open_grid(&handle.own, described, d.format, d.normalized != 0)
     if result.code:
@@ -135,10 +138,13 @@ cdef inline bint read_coder(Description* described, const priorbox_coder* given,
     rule.bins, rule.objectness, rule.background = given.bins, given.objectness, given.background
     rule.keypoint_gain, rule.visibility = <float>(given.keypoint_gain or 1), given.visibility != 0
     rule.keypoints_from_corner = given.keypoints_from_corner != 0
+    if not 0 <= given.inset <= PRIORBOX_LARGEST:
+        return False
+    rule.inset = <float>given.inset
     if rule.sides and (rule.squared or described.layers[0].gain):
         return False
     return among(rule.bins, PRIORBOX_MAX_BINS if rule.sides else 0) and among(
-        rule.objectness, PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE
+        rule.objectness, PRIORBOX_OBJECTNESS_PRODUCT_AFTER
     )
 
 
@@ -166,7 +172,7 @@ cdef inline Status read_description(
     cdef priorbox_coder coder
     if not read_struct(&d, given, sizeof(d), LEAST_DESCRIPTION):
         return bad_struct()
-    if not read_struct(&coder, d.coder, sizeof(coder), sizeof(coder)):
+    if not read_struct(&coder, d.coder, sizeof(coder), LEAST_CODER):
         return bad_struct()
     if not (height or width):
         height, width = d.height, d.width

@@ -20,7 +20,7 @@ from priorbox._kernels.nms.nms cimport nms_given
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.view cimport Part
 from priorbox_c cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_CLAMP_PHOTO, PRIORBOX_FAST, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH,
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_CLAMP_PHOTO_BEFORE, PRIORBOX_FAST, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH,
     PRIORBOX_MAX_ITEMS, PRIORBOX_OVERLAP_SMALLER, PRIORBOX_PER_CLASS, PRIORBOX_SIGMOID, PRIORBOX_SOFTMAX,
     priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_outputs, priorbox_results, priorbox_workspace,
 )
@@ -76,14 +76,14 @@ cdef inline Status read_settings(priorbox_detect_settings* s, const priorbox_det
         return bad_argument("nms or overlap has an unknown value")
     cdef size_t most = PRIORBOX_MAX_ITEMS
     s.top_k, s.top_k_per_layer = min(s.top_k, most), min(s.top_k_per_layer, most)
-    s.max_detections = min(s.max_detections, most)
+    s.max_detections, s.max_candidates = min(s.max_detections, most), min(s.max_candidates, most)
     return ok()
 
 
 cdef inline Status check_scoring(const priorbox_detect_settings* s, const Head* head) noexcept nogil:
     if not (head.scores.columns and 0 <= s.score_threshold <= 1):
         return bad_argument("there must be a column of scores, and score_threshold must be from 0 to 1")
-    if not (among(s.activation, PRIORBOX_SIGMOID) and among(s.clip, PRIORBOX_CLAMP_PHOTO)):
+    if not (among(s.activation, PRIORBOX_SIGMOID) and among(s.clip, PRIORBOX_CLAMP_PHOTO_BEFORE)):
         return bad_argument("activation or clip has an unknown value")
     if s.activation == PRIORBOX_SOFTMAX and (head.scores.columns == 1 or head.objectness.count):
         return bad_argument("a softmax is not for one column, or for an objectness")
@@ -194,6 +194,6 @@ cdef inline Status suppress_boxes(
     if keys == NULL:
         return no_memory()
     cdef Py_ssize_t found = 0
-    result = nms_given(boxes, scores, labels, count, &s, keys, &found)
+    result = nms_given(boxes, scores, labels, count, &s, NULL, keys, &found)
     out.count, out.indices = max(found, 0), <const int64_t*>keys
     return result

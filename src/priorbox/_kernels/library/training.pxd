@@ -14,7 +14,7 @@ from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
 from priorbox._kernels.targets.row cimport Rows
 from priorbox._kernels.targets.sparse cimport Sparse, close_sparse, open_sparse, write_sparse
 from priorbox_c cimport (
-    PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_ATSS,
+    PRIORBOX_FORCE_NEAREST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_ATSS,
     PRIORBOX_SMALLEST, priorbox_handle, priorbox_match_settings, priorbox_rows, priorbox_truth,
 )
 
@@ -25,7 +25,7 @@ cdef inline Status check_match_settings(const priorbox_match_settings* s) noexce
         return bad_argument("threshold must be above 0 and at most 1, and negative_threshold no higher")
     if not (0 <= s.force_threshold <= 1 and 0 <= s.ignore_threshold <= 1 and s.allowed_border <= PRIORBOX_LARGEST):
         return bad_argument("force_threshold and ignore_threshold must be from 0 to 1, and allowed_border finite")
-    if not (among(s.rule, PRIORBOX_RULE_ATSS) and among(s.force, PRIORBOX_FORCE_BEST_FIRST)):
+    if not (among(s.rule, PRIORBOX_RULE_ATSS) and among(s.force, PRIORBOX_FORCE_NEAREST)):
         return bad_argument("rule or force has an unknown value")
     if s.rule == PRIORBOX_RULE_ATSS and not 1 <= s.top_k <= PRIORBOX_MAX_NEAREST:
         return bad_argument("top_k must be from 1 to 256")
@@ -87,12 +87,15 @@ cdef inline Status encode_truth(
         return bad_struct()
     if not handle.trainable:
         return bad_argument("this head is trained by a rule that priorbox lacks")
-    if fault_in_arrays(&handle.plan, &t, out) != NULL:
-        return bad_argument(fault_in_arrays(&handle.plan, &t, out))
+    cdef const Plan* plan = &handle.rounded if settings.float32_corners else &handle.plan
+    if not plan.priors:
+        return bad_argument("float32_corners must be in the description's own settings too")
+    if fault_in_arrays(plan, &t, out) != NULL:
+        return bad_argument(fault_in_arrays(plan, &t, out))
     cdef Frame frame = Frame(Photo(0, 0, 0, 0, 0, 0), t.valid_height, t.valid_width, settings.allowed_border)
     cdef Status result = check_match_settings(&settings)
     if not result.code:
-        result = read_photo(&handle.plan, &t.source, t.letterbox, &frame.photo)
+        result = read_photo(plan, &t.source, t.letterbox, &frame.photo)
     if result.code:
         return result
 
@@ -104,6 +107,6 @@ cdef inline Status encode_truth(
     cdef Batch batch = Batch(objects, 1, &starts[0], &region_starts[0], &frame)
     cdef Rows rows = Rows(out.matches, out.offsets, out.labels, out.keypoints, out.keypoint_mask)
     if out.sparse:
-        return encode_listed(&handle.plan, &batch, &settings, &rows, out)
+        return encode_listed(plan, &batch, &settings, &rows, out)
     out.count = handle.plan.priors
-    return no_room(out.count) if out.capacity < out.count else encode_dense(&handle.plan, &batch, &settings, &rows)
+    return no_room(out.count) if out.capacity < out.count else encode_dense(plan, &batch, &settings, &rows)

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy
 
-from priorbox._kernels.common.overlap cimport Box, Extent, box_extent
+from priorbox._kernels.common.overlap cimport Box, Extent, iou_of
 from priorbox._kernels.match.claims cimport Claim, claim_for
 from priorbox._kernels.match.iou cimport Matcher
 from priorbox._kernels.match.mask cimport Window, in_any_region
@@ -107,12 +107,6 @@ cdef inline Py_ssize_t find_candidates(
                 pad_from_regions(field, t, &nearest)
         count += nearest.count
     return count
-
-
-cdef inline float iou_of(const Extent* box, const Box* prior) noexcept nogil:
-    cdef float width = max(min(prior.v[2], box.x2) - max(prior.v[0], box.x1), <float>0)
-    cdef float shared = width * max(min(prior.v[3], box.y2) - max(prior.v[1], box.y1), <float>0)
-    return shared / (box.min_area + box_extent(prior.v).min_area - shared)
 
 
 cdef inline float mean_plus_deviation(const float* values, Py_ssize_t count) noexcept nogil:

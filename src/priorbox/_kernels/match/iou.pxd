@@ -10,10 +10,11 @@ from priorbox._kernels.common.overlap cimport (
 )
 from priorbox._kernels.common.sort cimport descending, sort_front, value_of
 from priorbox._kernels.match.claims cimport NO_PRIOR, Claim, claim_for, close_claims, is_forced
+from priorbox._kernels.match.nearest cimport move_to_nearest
 from priorbox._kernels.match.search cimport LEAST_OVERLAP, NEVER, Field, Search, search_priors
 from priorbox._kernels.plan.plan cimport Plan, prior_at
 from priorbox_c cimport (
-    PRIORBOX_FORCE_ALL_BEST, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_FORCE_BIPARTITE,
+    PRIORBOX_FORCE_ALL_BEST, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_FORCE_NEAREST,
     PRIORBOX_FORCE_NONE, PRIORBOX_FORCE_TIES, priorbox_match_settings,
 )
 
@@ -120,7 +121,8 @@ cdef inline void force_bipartite(Matcher* m, float least) noexcept nogil:
                         chain[depth] = rival
                         depth += 1
                         continue
-                force_pair(m, search)
+                search.paired = search.best_prior
+                claim_for(&m.field.claims, search.paired).forced = True
             search.best_prior = NO_PRIOR
             set_lane(m.rivals, rank, extent_of(0, 0, 0, 0))
             depth -= 1
@@ -153,7 +155,7 @@ cdef inline void force_all_best(Matcher* m) noexcept nogil:
 
 cdef inline void claim_by_iou(Matcher* m, const priorbox_match_settings* settings) noexcept nogil:
     """Takes `searches` with their boxes, and no claims. Those that it makes are positive if they are forced or reach
-    the threshold, and are otherwise ignored."""
+    the threshold, and are otherwise ignored. One that a box has moved away from can have no IoU, and is void."""
     cdef float ignored_from = settings.negative_threshold if settings.negative_threshold > 0 else settings.threshold
     cdef float claim_from = max(ignored_from, LEAST_OVERLAP)
     cdef float least = max(settings.force_threshold, LEAST_OVERLAP)
@@ -161,9 +163,9 @@ cdef inline void claim_by_iou(Matcher* m, const priorbox_match_settings* setting
     cdef Search* search
     for k in range(m.count):
         search = &m.searches[k]
-        search.claim_from, search.best_prior = claim_from, NO_PRIOR
+        search.claim_from, search.best_prior, search.paired = claim_from, NO_PRIOR, NO_PRIOR
         search.best = NEVER if settings.force == PRIORBOX_FORCE_NONE else least
-        search.only_unforced = search.force_claims = search.seize_claims = False
+        search.has_ties = search.only_unforced = search.force_claims = search.seize_claims = False
         search_priors(&m.field, search)
 
     if settings.force == PRIORBOX_FORCE_BEST or settings.force == PRIORBOX_FORCE_BEST_FIRST:
@@ -176,6 +178,14 @@ cdef inline void claim_by_iou(Matcher* m, const priorbox_match_settings* setting
     elif settings.force == PRIORBOX_FORCE_TIES:
         rank_boxes(m)
         force_ties(m, settings.threshold, claim_from)
-    elif settings.force == PRIORBOX_FORCE_BIPARTITE:
+    elif settings.force != PRIORBOX_FORCE_NONE:
         rank_boxes(m)
         force_bipartite(m, least)
+        for k in range(m.count):
+            search = &m.searches[k]
+            if search.paired == NO_PRIOR:
+                continue
+            if settings.force == PRIORBOX_FORCE_NEAREST and search.best < settings.threshold:
+                if search.has_ties or search.only_unforced:  # Else no other prior is as good.
+                    move_to_nearest(&m.field, search)
+            claim_for(&m.field.claims, search.paired).box = search.index

@@ -23,7 +23,8 @@ cdef struct Search:
     int32_t index
     float claim_from  # Every prior with at least this IoU is claimed.
     float best  # Starts as the least IoU of interest.
-    int32_t best_prior
+    int32_t best_prior, paired
+    bint has_ties  # Some other prior came within rounding of the best at that time.
     bint only_unforced
     bint force_claims, seize_claims  # To make them positive, and to take them from any better box.
 
@@ -41,6 +42,7 @@ cdef inline Inlined consider(Search* search, Claims* claims, int32_t prior, floa
         claim.forced |= search.force_claims
         if iou > claim.iou or search.seize_claims:  # Boxes come in order, so the lowest keeps a tie.
             claim.iou, claim.box = iou, search.index
+    search.has_ties |= (iou * SLACK <= search.best) & (iou >= search.best * SLACK) & (prior != search.best_prior)
     if iou > search.best or (iou == search.best and prior < search.best_prior):
         if not (search.only_unforced and is_forced(claims, prior)):
             search.best, search.best_prior = iou, prior
@@ -97,7 +99,7 @@ cdef inline Inlined search_track(Field* field, Py_ssize_t t, Search* search, bin
             cell = x + column * shapes
             shared = (min(cell.v[2], box.x2) - max(cell.v[0], box.x1)) * height
             iou = shared / (box.min_area + (cell.v[2] - cell.v[0]) * prior_height - shared)
-            if iou >= sought and not (masked and in_any_region(field.mask, cell, y + row * pitch)):
+            if iou >= SLACK * sought and not (masked and in_any_region(field.mask, cell, y + row * pitch)):
                 consider(search, &field.claims, <int32_t>prior_in(block, row, column, shape), iou)
                 sought = min(search.claim_from, search.best)
 

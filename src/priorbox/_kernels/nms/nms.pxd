@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from priorbox._kernels.common.machine cimport (
     LANES, PER_VEC, Inlined, any_marked, marks, marks_or, no_marks, vec, vec_all, vec_exceeds, vec_first_pairs,
@@ -13,7 +13,9 @@ from priorbox._kernels.common.sort cimport descending, sort_more
 from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.nms.few cimport FEW_BOXES, suppress_few
 from priorbox._kernels.nms.rtree cimport NO_BOX, Tree, tree_for
-from priorbox._kernels.nms.suppressor cimport Suppressor, add_rival, clear_suppressor, close_suppressor, rival_of
+from priorbox._kernels.nms.suppressor cimport (
+    Poll, Suppressor, add_rival, clear_suppressor, close_suppressor, is_interrupted, rival_of,
+)
 from priorbox_c cimport (
     PRIORBOX_BAD_BOX, PRIORBOX_BAD_SCORE, PRIORBOX_FAST, PRIORBOX_OVERLAP_IOU, PRIORBOX_PER_CLASS,
     priorbox_detect_settings,
@@ -51,21 +53,25 @@ cdef inline Status check_given(const float* boxes, const float* scores, Py_ssize
 
 cdef inline Inlined suppress_given(
     Suppressor* s, const float* boxes, const int64_t* labels, uint64_t* keys, Py_ssize_t count,
-    const priorbox_detect_settings* settings, int overlap, Py_ssize_t* kept,
+    const priorbox_detect_settings* settings, bint usual, Py_ssize_t* kept,
 ) noexcept nogil:
     """Leaves the kept indices at the front of `keys`, which has room for twice `count`. -1 if memory ran out."""
     cdef Py_ssize_t k, ordered = 0, found = 0, most = <Py_ssize_t>settings.max_detections or count
     cdef float pixel = settings.plus_one != 0
-    cdef bint alone, fast = settings.nms == PRIORBOX_FAST
+    cdef bint alone, fast = not usual and settings.nms == PRIORBOX_FAST
+    cdef int overlap = PRIORBOX_OVERLAP_IOU if usual else settings.overlap
     cdef uint32_t index
+    cdef const float* given
     cdef Box box
     cdef Tree* tree = tree_for(&s.forest, 0)
     for k in range(count):
         if k == ordered:
             ordered += sort_more(keys, keys + count, ordered, count, most)
+        if k % 1024 == 1023 and is_interrupted(s, 1024):
+            break
         index = <uint32_t>keys[k]
-        memcpy(&box, boxes + 4 * <size_t>index, sizeof(Box))
-        box.v[2], box.v[3] = box.v[2] + pixel, box.v[3] + pixel
+        given = boxes + 4 * <size_t>index
+        box.v[0], box.v[1], box.v[2], box.v[3] = given[0], given[1], given[2] + pixel, given[3] + pixel
         if labels != NULL:
             tree = tree_for(&s.forest, labels[index])
         alone = rival_of(s, tree, overlap, &box, box_extent(box.v).min_area, False) == NO_BOX
@@ -87,7 +93,7 @@ cdef inline bint has_lowest(const float* scores, Py_ssize_t count) noexcept nogi
 
 cdef inline Status nms_given(
     const float* boxes, const float* scores, const int64_t* labels, Py_ssize_t count,
-    const priorbox_detect_settings* settings, uint64_t* keys, Py_ssize_t* found,
+    const priorbox_detect_settings* settings, Poll poll, uint64_t* keys, Py_ssize_t* found,
 ) noexcept nogil:
     """The first `found` of `keys`, which has room for twice `count`, end up as the kept indices."""
     cdef Status result = check_given(boxes, scores, count)
@@ -105,11 +111,11 @@ cdef inline Status nms_given(
         keys[k] = descending(scores[k], <uint32_t>k)
     cdef Suppressor s
     memset(&s, 0, sizeof(Suppressor))
-    found[0] = -1
+    s.poll, found[0] = poll, -1
     if clear_suppressor(&s, 1 if labels == NULL else count, settings, NULL):
         if usual:
-            suppress_given(&s, boxes, labels, keys, count, settings, PRIORBOX_OVERLAP_IOU, found)
+            suppress_given(&s, boxes, labels, keys, count, settings, True, found)
         else:
-            suppress_given(&s, boxes, labels, keys, count, settings, settings.overlap, found)
+            suppress_given(&s, boxes, labels, keys, count, settings, False, found)
     close_suppressor(&s)
     return no_memory() if found[0] < 0 else ok()

@@ -17,7 +17,14 @@ from priorbox_c cimport (
 cdef extern from *:
     const float USUAL_BETA "0.6f"
 
+cdef enum:
+    BOXES_BETWEEN_POLLS = 1 << 17
+
+ctypedef bint (*Poll)() noexcept nogil  # Whether the caller wants a long job to stop.
+
 cdef struct Suppressor:  # It starts as zeros, and keeps its memory from one use to the next.
+    Poll poll  # Or NULL.
+    Py_ssize_t unpolled
     Forest forest
     float threshold, beta
     float extent[2]  # The (x, y) lengths in units of which DIoU takes its distances.
@@ -42,6 +49,14 @@ cdef inline void close_suppressor(Suppressor* s) noexcept nogil:
     close_forest(&s.forest)
     free(s.rivals)
     free(s.near)
+
+
+cdef inline bint is_interrupted(Suppressor* s, Py_ssize_t more_boxes) noexcept nogil:
+    s.unpolled += more_boxes
+    if s.unpolled < BOXES_BETWEEN_POLLS or s.poll == NULL:
+        return False
+    s.unpolled = 0
+    return s.poll()
 
 
 cdef inline float overlap_of(const Suppressor* s, int overlap, const float* a, const float* b) noexcept nogil:

@@ -29,7 +29,7 @@ cdef struct CoderRule:
     int bins  # 0 for none.
     int objectness
     Py_ssize_t background  # -1 for none.
-    float keypoint_gain
+    float keypoint_gain, inset
     bint keypoints_from_corner, visibility
 
 cdef struct Description:

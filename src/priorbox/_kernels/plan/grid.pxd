@@ -17,6 +17,7 @@ from priorbox_c cimport (
 
 cdef enum:
     PERIOD_OF_NINE = 9 * PER_VEC
+    FLOAT32_XYXY = -1  # A format: corners that are computed in float32, from centres and sizes in fractions.
 
 cdef struct Block:  # Priors that run by row, column and shape: a layer, or one shape of a layer in shape order.
     Py_ssize_t start, stop, rows, columns, shapes, row_length
@@ -43,6 +44,7 @@ cdef inline void fill_axis(
 ) noexcept nogil:
     cdef Py_ssize_t cell, shape
     cdef double centre, size, low, high, first, second
+    cdef float middle, half
     cdef bint centred = format == PRIORBOX_CXCYWH or format == PRIORBOX_CYCXHW
     for cell in range(axis.cells):
         for shape in range(shapes):
@@ -63,6 +65,10 @@ cdef inline void fill_axis(
             second = size if centred or format == PRIORBOX_XYWH else high
             boxes[cell * pitch + shape].v[lane] = <float>(first * target / axis.span)
             boxes[cell * pitch + shape].v[lane + 2] = <float>(second * target / axis.span)
+            if format == FLOAT32_XYXY:
+                middle, half = <float>(centre / axis.span), <float>(size / axis.span) / 2
+                boxes[cell * pitch + shape].v[lane] = (middle - half) * <float>target
+                boxes[cell * pitch + shape].v[lane + 2] = (middle + half) * <float>target
         for shape in range(shapes, pitch):
             boxes[cell * pitch + shape] = boxes[cell * pitch + shape - shapes]
 

@@ -4,8 +4,8 @@ from libc.math cimport floor, rint
 
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
-    PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_TOP_LEFT,
-    PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
+    PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_CENTER_TRUNCATED,
+    PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_TOP_LEFT, PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
 )
 
 cdef struct Photo:
@@ -20,16 +20,20 @@ cdef struct Mapping:  # A value times `scale`, plus `shift`. Pairs are (x, y).
 cdef inline void place_photo(Photo* photo, double height, double width, int letterbox) noexcept nogil:
     """In an input of this size. Projects round differently, and a third of a pixel here is several in the photo."""
     cdef double ratio = min(height / photo.height, width / photo.width)
+    cdef bint is_wider = photo.height * width <= photo.width * height
+    # Cut to whole pixels, the side that fills the input stays as it is.
+    cdef double cut_height = max(floor(width * photo.height / photo.width), <double>1) if is_wider else height
+    cdef double cut_width = width if is_wider else max(floor(height * photo.width / photo.height), <double>1)
     if letterbox == PRIORBOX_LETTERBOX_PAD:
         ratio = 1
     elif letterbox == PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT:
-        if photo.height * width <= photo.width * height:
-            height = max(floor(width * photo.height / photo.width), <double>1)
-        ratio = height / photo.height
+        ratio = cut_height / photo.height
     photo.inner_height, photo.inner_width = photo.height * ratio, photo.width * ratio
     if letterbox == PRIORBOX_LETTERBOX_CENTER or letterbox == PRIORBOX_LETTERBOX_TOP_LEFT:
         photo.inner_height, photo.inner_width = max(rint(photo.inner_height), 1), max(rint(photo.inner_width), 1)
-    if letterbox == PRIORBOX_LETTERBOX_CENTER or letterbox == PRIORBOX_LETTERBOX_CENTER_EXACT:
+    elif letterbox == PRIORBOX_LETTERBOX_CENTER_TRUNCATED:
+        photo.inner_height, photo.inner_width = cut_height, cut_width
+    if letterbox in (PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_CENTER_TRUNCATED):
         photo.top, photo.left = (height - photo.inner_height) / 2, (width - photo.inner_width) / 2
     if letterbox == PRIORBOX_LETTERBOX_CENTER:
         photo.top, photo.left = floor(photo.top), floor(photo.left)

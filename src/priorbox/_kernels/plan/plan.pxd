@@ -11,7 +11,7 @@ from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Group, extent_
 from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.plan.description cimport Axis, CoderRule, Description, LayerRule, axis_of
 from priorbox._kernels.plan.generate cimport write_box
-from priorbox._kernels.plan.grid cimport Block, Grid, close_grid, open_grid
+from priorbox._kernels.plan.grid cimport FLOAT32_XYXY, Block, Grid, close_grid, open_grid
 from priorbox_c cimport PRIORBOX_CXCYWH, PRIORBOX_XYXY
 
 cdef extern from *:
@@ -121,12 +121,14 @@ cdef inline void add_level(Plan* plan, const Description* described, const Block
     plan.level_count += 1
 
 
-cdef inline Status open_plan(Plan* plan, const Description* described, bint normalized) noexcept nogil:
+cdef inline Status open_plan(
+    Plan* plan, const Description* described, bint normalized, bint float32_corners
+) noexcept nogil:
     """Whatever this returns, the plan is then to be closed. It keeps no pointer into the description."""
     memset(plan, 0, sizeof(Plan))
     cdef Status result = open_grid(&plan.centres, described, PRIORBOX_CXCYWH, normalized)
     if not result.code:
-        result = open_grid(&plan.corners, described, PRIORBOX_XYXY, normalized)
+        result = open_grid(&plan.corners, described, FLOAT32_XYXY if float32_corners else PRIORBOX_XYXY, normalized)
     if result.code:
         return result
     plan.priors, plan.coder, plan.normalized = plan.corners.priors, described.coder, normalized

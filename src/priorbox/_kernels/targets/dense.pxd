@@ -62,8 +62,10 @@ cdef inline bint write_image(Assigner* a, Py_ssize_t image, const Rows* out) noe
         claim = &a.matcher.field.claims.claim[k]
         if is_positive(a, claim):
             write_row(a, image, claim.prior, claim.box, out, first + claim.prior)
-        else:
+        elif claim.iou > 0 or ignores_the_rest(a):
             ignore_rows(out, first + claim.prior, first + claim.prior + 1)
+        else:
+            out.matches[first + claim.prior] = BACKGROUND
     return True
 
 

@@ -4,7 +4,9 @@ from libc.stdint cimport int64_t
 
 from priorbox._kernels.common.overlap cimport Box, box_extent
 from priorbox._kernels.common.status cimport Status, ok, status
-from priorbox._kernels.common.units cimport looks_like_fractions, looks_like_pixels, reach_of, tells_units_apart
+from priorbox._kernels.common.units cimport (
+    Guess, box_in_other_unit, looks_like_pixels, reach_of, tells_units_apart, weigh_box,
+)
 from priorbox._kernels.plan.photo cimport Mapping, Photo, from_photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
@@ -93,22 +95,16 @@ cdef inline Status refusal(int fault, Py_ssize_t k) noexcept nogil:
     return status(fault, k, "a box is empty or has swapped corners, or it or a keypoint is not finite")
 
 
-cdef inline Status check_regions(
-    const Batch* batch, Py_ssize_t image, bint guess_pixels, bint guess_fractions
-) noexcept nogil:
-    cdef Py_ssize_t k, start = batch.region_starts[image]
+cdef inline Status check_regions(const Batch* batch, Py_ssize_t image, Guess guess) noexcept nogil:
+    cdef Py_ssize_t k
     cdef const float* region
-    cdef double reach = 0
-    for k in range(start, batch.region_starts[image + 1]):
+    for k in range(batch.region_starts[image], batch.region_starts[image + 1]):
         region = batch.objects.regions + 4 * k
-        reach = max(reach, reach_of(region, 4))
-        if reach > PRIORBOX_LARGEST or region[2] < region[0] or region[3] < region[1]:
+        if reach_of(region, 4) > PRIORBOX_LARGEST or region[2] < region[0] or region[3] < region[1]:
             return status(PRIORBOX_BAD_REGION, k, "a region is not finite, or has swapped corners")
-        if guess_pixels and looks_like_pixels(reach, max(region[2] - region[0], region[3] - region[1])):
-            return status(PRIORBOX_BAD_REGION, k, "a region is in pixels, but the priors are normalized")
-    if guess_fractions and looks_like_fractions(reach):
-        return status(PRIORBOX_BAD_REGION, start, "the regions are normalized, but pixels are expected")
-    return ok()
+        weigh_box(&guess, region, k)
+    k = box_in_other_unit(&guess)
+    return ok() if k < 0 else status(PRIORBOX_BAD_REGION, k, "the regions are in another unit than the boxes")
 
 
 cdef inline Status check_image(
@@ -118,28 +114,32 @@ cdef inline Status check_image(
     cdef Photo photo = frame_of(batch, image).photo
     cdef Mapping mapping = to_photo(plan, &photo)
     cdef bint fractions = plan.normalized and not photo.height
-    cdef bint guess_pixels = fractions and not settings.unit_stated
-    cdef bint guess_fractions = not (fractions or settings.unit_stated) and tells_units_apart(
-        max(photo.height, photo.width) or max(plan.side[0], plan.side[1])
+    cdef bint guessing = not settings.unit_stated and (
+        fractions or tells_units_apart(max(photo.height, photo.width) or max(plan.side[0], plan.side[1]))
     )
-    cdef Py_ssize_t k, first_sound = -1
-    cdef double reach = 0
+    cdef Guess fresh = Guess(fractions, -1, not guessing), guess = fresh
+    cdef Py_ssize_t k
     cdef Box box
     cdef int fault
+    cdef Status result = ok()
     for k in range(batch.starts[image], batch.starts[image + 1]):
         box = box_in_input(objects.boxes + 4 * k, &mapping if photo.height else NULL)
         fault = fault_in(plan, objects, k, &box)
         if not fault or fault == PRIORBOX_BOX_OUTSIDE:
-            reach, first_sound = max(reach, reach_of(objects.boxes + 4 * k, 4)), k if first_sound < 0 else first_sound
-            if guess_pixels and looks_like_pixels(
-                max(reach, reach_of_points(objects, k)), max(box.v[2] - box.v[0], box.v[3] - box.v[1])
-            ):
-                return status(PRIORBOX_BOXES_IN_PIXELS, k, "a box is in pixels, but the priors are normalized")
+            weigh_box(&guess, objects.boxes + 4 * k, k)
+        if result.code:
+            continue
+        if guessing and fractions and not fault and objects.points:
+            if looks_like_pixels(reach_of_points(objects, k) - 2 * reach_of(box.v, 4), 0):
+                result = status(PRIORBOX_BOXES_IN_PIXELS, k, "keypoints are in pixels, but the priors are normalized")
         if fault and not settings.skip_invalid:
-            return refusal(fault, k)
-        if not fault and objects.labels != NULL:
+            result = refusal(fault, k)
+        if not (fault or result.code) and objects.labels != NULL:
             if objects.labels[k] < 0 or objects.labels[k] == plan.coder.background:
-                return status(PRIORBOX_BAD_LABEL, k, "a label is negative or equals the background")
-    if guess_fractions and looks_like_fractions(reach):
-        return status(PRIORBOX_BOXES_IN_FRACTIONS, first_sound, "the boxes are normalized, but pixels are expected")
-    return ok() if batch.region_starts == NULL else check_regions(batch, image, guess_pixels, guess_fractions)
+                result = status(PRIORBOX_BAD_LABEL, k, "a label is negative or equals the background")
+    k = box_in_other_unit(&guess)
+    if k >= 0 and fractions:
+        return status(PRIORBOX_BOXES_IN_PIXELS, k, "the boxes are in pixels, but the priors are normalized")
+    if k >= 0:
+        return status(PRIORBOX_BOXES_IN_FRACTIONS, k, "the boxes are normalized, but pixels are expected")
+    return result if result.code or batch.region_starts == NULL else check_regions(batch, image, fresh)

@@ -21,9 +21,10 @@ enum priorbox_code {
     PRIORBOX_BOX_OUTSIDE, /* index: the box */
     PRIORBOX_BAD_REGION,  /* index: the region to ignore */
     PRIORBOX_NOT_LOGITS,
-    PRIORBOX_BOXES_DECODED, /* index: the prior, here and in the next two */
+    PRIORBOX_BOXES_DECODED, /* index: the prior, here and in the next three */
     PRIORBOX_BOXES_NOT_DECODED,
-    PRIORBOX_NOT_KEYPOINTS
+    PRIORBOX_NOT_KEYPOINTS,
+    PRIORBOX_KEYPOINTS_IN_PIXELS
 };
 
 /* After any failure but PRIORBOX_NO_MEMORY, the caller's arrays are as they were. */
@@ -41,7 +42,8 @@ enum priorbox_objectness {
     PRIORBOX_OBJECTNESS_NONE,
     PRIORBOX_OBJECTNESS_PRODUCT,
     PRIORBOX_OBJECTNESS_ROOT,
-    PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE
+    PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE,
+    PRIORBOX_OBJECTNESS_PRODUCT_AFTER
 };
 
 enum priorbox_rule { PRIORBOX_RULE_IOU, PRIORBOX_RULE_ATSS };
@@ -51,7 +53,8 @@ enum priorbox_force {
     PRIORBOX_FORCE_BEST,
     PRIORBOX_FORCE_TIES,
     PRIORBOX_FORCE_ALL_BEST,
-    PRIORBOX_FORCE_BEST_FIRST
+    PRIORBOX_FORCE_BEST_FIRST,
+    PRIORBOX_FORCE_NEAREST
 };
 
 enum priorbox_part {
@@ -71,7 +74,11 @@ enum priorbox_suppression {
     PRIORBOX_PER_CLASS, PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, PRIORBOX_NO_NMS, PRIORBOX_PER_LAYER, PRIORBOX_FAST
 };
 enum priorbox_overlap { PRIORBOX_OVERLAP_IOU, PRIORBOX_OVERLAP_DIOU, PRIORBOX_OVERLAP_SMALLER };
-enum priorbox_clamp { PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_PHOTO };
+enum priorbox_clamp {
+    PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_PHOTO, PRIORBOX_CLAMP_PHOTO_BEFORE
+};
+/* When supposed logits are refused as probabilities: if they all lie in [0, 1] and differ, even if not, or never. */
+enum priorbox_doubt { PRIORBOX_DOUBT_USUAL, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE };
 enum priorbox_layout { PRIORBOX_LAYOUT_NONE, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC };
 enum priorbox_levels { PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART };
 enum priorbox_order { PRIORBOX_ORDER_NONE, PRIORBOX_ORDER_CELL, PRIORBOX_ORDER_SHAPE };
@@ -83,7 +90,8 @@ enum priorbox_letterbox {
     PRIORBOX_LETTERBOX_CENTER_EXACT,
     PRIORBOX_LETTERBOX_TOP_LEFT_EXACT,
     PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
-    PRIORBOX_LETTERBOX_PAD
+    PRIORBOX_LETTERBOX_PAD,
+    PRIORBOX_LETTERBOX_CENTER_TRUNCATED
 };
 
 /* The forms that a tensor is tried in, unless its export states one. A form has a word for each axis, and a letter for

@@ -48,6 +48,8 @@ typedef struct {
     const float *score_thresholds; /* each with its own threshold. One above 1 leaves its class out. */
     int overlap;                   /* priorbox_overlap */
     float beta;                    /* 0 stands for 0.6. */
+    size_t max_candidates;
+    int clip_keypoints;
 } priorbox_detect_settings;
 
 typedef struct {
@@ -61,6 +63,7 @@ typedef struct {
     size_t top_k;
     int skip_invalid;
     int unit_stated; /* Do not refuse boxes that look like the other unit. */
+    int float32_corners; /* Only for a handle whose description has it too. */
 } priorbox_match_settings;
 
 /* ---- A model ---- */
@@ -86,6 +89,7 @@ typedef struct {
     double keypoint_gain; /* 0 stands for 1. */
     int keypoints_from_corner, visibility;
     int unknown_assigner; /* The head is trained by a rule that priorbox lacks. */
+    double inset;
 } priorbox_coder;
 
 /* Some columns of a tensor. Those of one tensor follow each other. */
@@ -109,6 +113,8 @@ typedef struct {
     size_t classes;  /* Without the background. 0 if any number will do. */
     int levels;      /* priorbox_levels */
     char axes[PRIORBOX_MAX_COLUMN_SETS][PRIORBOX_MAX_FORM]; /* Each tensor's form, or "" to try PRIORBOX_FORMS. */
+    int doubt; /* priorbox_doubt */
+    int keypoints_in_pixels, in_photo;
 } priorbox_export;
 
 typedef struct {
