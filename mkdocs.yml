@@ -3,7 +3,9 @@ theme:
   name: readthedocs
 nav:
   - index.md
+  - models.md
   - inference.md
+  - masks.md
   - training.md
   - presets.md
   - configs.md

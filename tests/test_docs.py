@@ -5,15 +5,16 @@ runs, and must print the lines that follow it, where `...` stands for anything.
 """
 
 import doctest
+import json
 import re
 import runpy
 import shlex
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from models import one_object, save_onnx, ultralytics
 
 import priorbox
 
@@ -22,11 +23,20 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
-def stand_ins():
-    """The examples' `session` is a YOLOv8 that sees one dog in their `photo`."""
-    output = np.zeros((1, 84, 8400), np.float32)
-    output[0, :4], output[0, 4 + 16, 5000] = [[320], [320], [200], [100]], 0.9
-    return {"session": SimpleNamespace(run=lambda names, feed: [output]), "feed": {}, "photo": np.zeros((720, 1280, 3))}
+def write_examples_files():
+    """best.onnx sees one dog in photo.jpg, seg.onnx its mask too, and obb.onnx a turned one."""
+    dog, metadata = (
+        {"rows": 8400, "classes": 2, "box": (320, 320, 200, 100)},
+        ultralytics((640, 640), ["person", "dog"]),
+    )
+    image, prototypes = (1, 3, 640, 640), np.ones((1, 32, 160, 160), np.float32)
+    save_onnx("best.onnx", [one_object(**dog)], metadata, image)
+    save_onnx("seg.onnx", [one_object(**dog, more=[1] * 32), prototypes], metadata | {"task": "segment"}, image)
+    save_onnx("obb.onnx", [one_object(**dog, more=[0.5])], metadata | {"task": "obb"}, image)
+    save_onnx("plain.onnx", [np.zeros((1, 3549, 8), np.float32)], image=(1, 3, 416, 416))
+    priorbox.save_photo(np.zeros((720, 1280, 3), np.uint8), "photo.jpg")
+    truth = {"info": {}, "images": [{"id": 1}], "annotations": [], "categories": [{"id": 18, "name": "dog"}]}
+    Path("instances.json").write_text(json.dumps(truth))
 
 
 def blocks(page):
@@ -36,7 +46,12 @@ def blocks(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples(page, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "data", tmp_path / "data"))
-    names = stand_ins()
+    write_examples_files()
+    for peer in set(
+        re.findall(r"\b(pandas|supervision|pycocotools|torch|torchvision|ultralytics)\b", str(blocks(page)))
+    ):
+        pytest.importorskip(peer)
+    names = {}
     for language, text in blocks(page):
         if language == "console":
             for command, expected in re.findall(r"^\$ priorbox (.*)\n((?:[^$].*\n|\n)*)", text, re.M):

@@ -1,4 +1,4 @@
-# priorbox export yunet -o build/face.h --name face
+# priorbox export yunet_n_dynamic.onnx --preset yunet -o build/face.h --name face
 # cmake -B build -Dpriorbox_DIR="$(priorbox --cmake-dir)" -DCMAKE_PREFIX_PATH=<ONNX Runtime and libpng>
 # cmake --build build
 cmake_minimum_required(VERSION 3.18)

@@ -16,32 +16,42 @@
 
 struct Photo {
     size_t height, width;
-    std::vector<unsigned char> bgr;
+    std::vector<unsigned char> rgb;
 };
 
 static Photo read_png(const std::string &path) {
     png_image image{};
     image.version = PNG_IMAGE_VERSION;
     if (png_image_begin_read_from_file(&image, path.c_str())) {
-        image.format = PNG_FORMAT_BGR;
+        image.format = PNG_FORMAT_RGB;
         Photo photo{image.height, image.width, std::vector<unsigned char>(size_t{3} * image.height * image.width)};
-        if (png_image_finish_read(&image, nullptr, photo.bgr.data(), 0, nullptr)) return photo;
+        if (png_image_finish_read(&image, nullptr, photo.rgb.data(), 0, nullptr)) return photo;
     }
     throw std::runtime_error(path + ": " + image.message);
 }
 
-// YuNet takes planes of blue, green and red, padded at the right and the bottom.
-static std::vector<float> padded_planes(const Photo &photo, size_t height, size_t width) {
+// The input as the header describes it. YuNet's photos are only padded, so none is resized here.
+static std::vector<float> input_planes(const Photo &photo, const priorbox::Handle &priors) {
+    const priorbox_inputs &inputs = *face.inputs;
+    const priorbox_area area = priors.place(photo.height, photo.width);
+    const size_t height = priors.info().height, width = priors.info().width;
     std::vector<float> planes(3 * height * width);
-    for (size_t y = 0; y < photo.height; y++)
-        for (size_t x = 0; x < photo.width; x++)
-            for (size_t c = 0; c < 3; c++) planes[(c * height + y) * width + x] = photo.bgr[3 * (y * photo.width + x) + c];
+    for (size_t c = 0; c < 3; c++) {
+        const auto scaled = [&](int pixel) { return float((pixel * inputs.scale - inputs.mean[c]) / inputs.std[c]); };
+        const size_t channel = inputs.channels == PRIORBOX_CHANNELS_BGR ? 2 - c : c;
+        float *plane = &planes[c * height * width];
+        std::fill_n(plane, height * width, scaled(inputs.pad));
+        for (size_t y = 0; y < area.height; y++)
+            for (size_t x = 0; x < area.width; x++)
+                plane[(area.top + y) * width + area.left + x] = scaled(photo.rgb[3 * (y * photo.width + x) + channel]);
+    }
     return planes;
 }
 
 static void print_faces(Ort::Session &session, priorbox::Workspace &workspace, const Photo &photo, size_t number) {
     const size_t height = (photo.height + 31) / 32 * 32, width = (photo.width + 31) / 32 * 32;
-    std::vector<float> planes = padded_planes(photo, height, width);
+    const priorbox::Handle priors(face, height, width);  // This takes microseconds, so it needs no cache.
+    std::vector<float> planes = input_planes(photo, priors);
     const int64_t shape[] = {1, 3, int64_t(height), int64_t(width)};
     const auto memory = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
     const auto input = Ort::Value::CreateTensor<float>(memory, planes.data(), planes.size(), shape, 4);
@@ -53,7 +63,6 @@ static void print_faces(Ort::Session &session, priorbox::Workspace &workspace, c
     std::vector<priorbox_tensor> tensors;
     for (const auto &output : outputs)
         tensors.push_back(priorbox::tensor(output.GetTensorData<float>(), output.GetTensorTypeAndShapeInfo().GetShape()));
-    const priorbox::Handle priors(face, height, width);  // This takes microseconds, so it needs no cache.
     priorbox_source source{};
     source.height = double(photo.height), source.width = double(photo.width);
     const priorbox_results faces = priors.detect(workspace, tensors, source);

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ._backend import backend, backend_reason, get_cmake_dir, get_include
 from ._model.coder import Coder
+from ._model.inputs import Inputs
 from ._model.layer import Layer
 from ._model.outputs import Outputs
 from ._model.priors import Location, PriorBox
@@ -22,6 +23,7 @@ __all__ = [
     "Group",
     "Identification",
     "ImageOptions",
+    "Inputs",
     "Layer",
     "Location",
     "MatchOptions",
@@ -56,10 +58,12 @@ __all__ = [
     "preset",
     "preset_credit",
     "presets",
+    "presets_for",
     "read_annotations",
     "read_photo",
     "save",
     "save_boxes",
+    "save_photo",
     "save_plot",
     "ssd",
 ]
@@ -82,7 +86,8 @@ if TYPE_CHECKING:
     from ._io.c_header import export_header
     from ._io.configs import load
     from ._io.export import save, save_boxes
-    from ._io.photos import read_photo
+    from ._io.models import presets_for
+    from ._io.photos import read_photo, save_photo
     from ._model.options import DetectOptions, MatchOptions
     from ._presets import preset, preset_credit, presets
     from ._train.maps import flatten
@@ -111,7 +116,8 @@ else:
         "._io.c_header": ["export_header"],
         "._io.configs": ["load"],
         "._io.export": ["save", "save_boxes"],
-        "._io.photos": ["read_photo"],
+        "._io.models": ["presets_for"],
+        "._io.photos": ["read_photo", "save_photo"],
         "._presets": ["preset", "preset_credit", "presets"],
     }
 

@@ -180,3 +180,12 @@ def known_keys(where: str, keys: Iterable[object], known: Collection[str]) -> No
     for key in keys:
         if key not in known:
             raise ValueError(f"{where} has an unknown key {shown(key)}{suggestion(key, known)}")
+
+
+@contextmanager
+def needs_extra(extra: str, purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        message = f"{purpose} needs the '{extra}' extra ({error}): pip install 'priorbox[{extra}]'"
+        raise ModuleNotFoundError(message, name=error.name) from None

@@ -107,6 +107,11 @@ class Model:
             for name, shape in shapes.items() if isinstance(shape, tuple)
         })  # fmt: skip
 
+    def place(self, photo_size):
+        area = np.zeros(4, np.uintp)
+        call("place", self.handle, *photo_size, None, pointer(area))
+        return tuple(area.tolist())
+
     def explanation(self):
         explain = ctypes.CDLL(PATH).priorbox_explain
         explain.restype = c_char_p

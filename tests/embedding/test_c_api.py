@@ -46,7 +46,7 @@ def test_a_handle_needs_a_priorbox_and_leaves_it_usable(library):
     ("old", "new", "message"),
     [
         ("ABI_VERSION 2", "ABI_VERSION 1", "version 1 .* has version 2 "),
-        ("} priorbox_api;", "void *added; } priorbox_api;", r"version 2 \(112 bytes\).* version 2 \(104 bytes\)"),
+        ("} priorbox_api;", "void *added; } priorbox_api;", r"version 2 \(\d+ bytes\).* version 2 \(\d+ bytes\)"),
     ],
 )
 def test_another_version_fails_at_import(compile_library, tmp_path, old, new, message):

@@ -181,6 +181,15 @@ def test_a_misfit_is_explained(described):
     assert "tensor 1 has the shape (1, 8000, 21), for columns of 8732 rows" in model.explanation()
 
 
+@pytest.mark.parametrize("name", ["yolov8", "yolov5", "yolox", "scrfd", "yunet", "ultralight", "rtmdet"])
+def test_a_photo_is_placed_where_prepare_puts_it(name, described):
+    priors = priorbox.preset(name)
+    post = priorbox.Postprocessor(priors.replace(inputs=priorbox.Inputs("grey", 1, pad=0, layout="nchw")))
+    for size in (333, 517), (601, 97):
+        rows, columns = np.nonzero(post.prepare(np.ones(size, np.uint8))[0, 0])
+        assert Model(described(priors)).place(size) == (rows[0], columns[0], np.ptp(rows) + 1, np.ptp(columns) + 1)
+
+
 def test_pythons_structs_are_the_headers(compile_library, tmp_path):
     kinds = {
         "detect_settings": _structs.DetectSettings,

@@ -87,7 +87,7 @@ def test_a_known_class_count_is_checked():
     priors, parts = head(3)
     named = priors.replace(names={0: "cat", 1: "dog"})
     assert (priors.names, priors.num_classes, named.names, named.num_classes) == (None, None, ("cat", "dog"), 2)
-    assert_same_detections(Postprocessor(named)(parts), priorbox.detect(priors, *parts))
+    assert_same_detections(Postprocessor(named)(parts), priorbox.detect(named, *parts))
     for call in lambda p: Postprocessor(p)(parts), lambda p: priorbox.detect(p, *parts):
         with pytest.raises(ValueError, match="6 columns of scores, but has 3.*num_classes="):
             call(named.replace(num_classes=5))

@@ -29,7 +29,7 @@ def test_the_header_has_pythons_numbers():
         "objectness": _table.OBJECTNESS, "rule": _table.RULES, "force": _table.FORCES, "part": _table.PARTS,
         "activation": _table.ACTIVATIONS, "suppression": _table.SUPPRESSIONS, "clamp": _table.CLAMPS,
         "letterbox": _table.LETTERBOXES, "type": _table.TYPES, "overlap": _table.OVERLAPS, "layout": _table.LAYOUTS,
-        "order": _table.ORDERS,
+        "order": _table.ORDERS, "channels": _table.CHANNEL_ORDERS, "interpolation": _table.INTERPOLATIONS,
     }  # fmt: skip
     for enum, words in choices.items():
         for number, word in enumerate(words):

@@ -16,7 +16,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def test_the_example_finds_the_astronaut(reference, tmp_path):
     script, models = EXAMPLES / "detect_faces.py", reference / "models"
-    files = [models / "version-slim-320_without_postprocessing.onnx", models / "astronaut.png"]
+    files = [models / "version-slim-320_without_postprocessing.onnx", "ultralight", models / "astronaut.png"]
     printed = subprocess.check_output([sys.executable, script, *files], cwd=tmp_path, text=True)
     *box, score = map(float, re.findall(r"\d+\.\d+", printed))
     np.testing.assert_allclose(box, [178.2, 62.4, 272.8, 173.5], atol=0.5)
@@ -36,7 +36,7 @@ def test_yunet_equals_opencvs_own_detector(reference, monkeypatch):
     from detect_faces import find_faces
 
     for photo in photos(reference):
-        ours = find_faces(model, Image.fromarray(photo))
+        ours = find_faces(model, "yunet", photo)
         _, theirs = cv2.FaceDetectorYN.create(model, "", photo.shape[1::-1]).detect(photo[..., ::-1].copy())
         np.testing.assert_allclose(ours.boxes, np.hstack([theirs[:, :2], theirs[:, :2] + theirs[:, 2:4]]), atol=0.01)
         np.testing.assert_allclose(ours.keypoints.reshape(-1, 10), theirs[:, 4:14], atol=0.01)
@@ -65,10 +65,10 @@ def test_the_cpp_service_equals_python(reference, program, tmp_path, monkeypatch
     from detect_faces import find_faces
 
     paths, expected = [], []
-    for k, photo in enumerate(map(Image.fromarray, photos(reference) * 2)):
+    for k, photo in enumerate(photos(reference) * 2):
         paths.append(tmp_path / f"{k}.png")
-        photo.save(paths[k])
-        faces = find_faces(model, photo)
+        priorbox.save_photo(photo, paths[k])
+        faces = find_faces(model, "yunet", photo)
         expected += np.column_stack([[k] * len(faces), faces.scores, faces.boxes]).tolist()
     printed = np.loadtxt(subprocess.check_output([program, model, "3", *paths], text=True).splitlines())
     assert len(expected) >= 8

@@ -6,9 +6,9 @@ from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
 from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
-from priorbox._kernels.plan.photo cimport Photo, place_photo
+from priorbox._kernels.plan.photo cimport Photo, pixels_for, place_photo
 from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
-from priorbox_c cimport PRIORBOX_MAX_LAYERS
+from priorbox_c cimport PRIORBOX_MAX_LAYERS, priorbox_area
 
 cimport cython
 
@@ -104,3 +104,9 @@ def place_of(photo_size, image_size, convention):
     cdef Photo photo = Photo(photo_size[0], photo_size[1], 0, 0, 0, 0)
     place_photo(&photo, image_size[0], image_size[1], LETTERBOXES.index(convention))
     return photo.top, photo.left, photo.inner_height, photo.inner_width
+
+
+def pixels_of(photo_size, image_size, letterbox):
+    cdef Photo photo = Photo(photo_size[0], photo_size[1], 0, 0, 0, 0)
+    cdef priorbox_area area = pixels_for(photo, image_size[0], image_size[1], LETTERBOXES.index(letterbox))
+    return area.top, area.left, area.height, area.width

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, ParamSpec
 
 from .._checks import plain
 from .._model.grids import refuse_swapped
+from .._model.inputs import Inputs
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox, built_by, usage_of
 from .._model.usage import NO_USAGE, Recipe, Usage
@@ -65,6 +66,7 @@ def builder(
     ratios: tuple[str, ...] = (),
     syntax: Syntax = argument,
     usage: Usage | None = None,
+    inputs: Inputs | None = None,
     sized: Callable[[dict[str, Any]], bool] = lambda parameters: False,
 ) -> Callable[[Callable[P, PriorBox]], Callable[P, PriorBox]]:
     """Registers a builder, checks its results for mistaken units, and leaves its arguments with them as a `Recipe`.
@@ -82,7 +84,7 @@ def builder(
                 for name, value in given.items()
                 if value is not None and name not in ("image_size", "feature_maps")
             }
-            own = usage or usage_of(priors)
+            own = (usage or usage_of(priors)).changed(inputs=inputs)
             return built_by(priors, Recipe(checked, parameters, sizes + ratios, sized(parameters), own))
 
         @wraps(build)

@@ -57,8 +57,11 @@ def _add_data(command: argparse.ArgumentParser) -> None:
     group.add_argument("--image-size", type=_image_size, metavar="HxW", help="or one size for all of them")
 
 
-def _add_source(command: argparse.ArgumentParser) -> None:
-    command.add_argument("source", metavar="SOURCE", help="a preset's name or a config file")
+def _add_source(
+    command: argparse.ArgumentParser, name: str = "SOURCE", about: str = "a model, a config file or a preset's name"
+) -> None:
+    command.add_argument("source", metavar=name, help=about)
+    command.add_argument("--preset", metavar="NAME", help="for a model that does not say what it is; see `identify`")
     group = command.add_argument_group("input size")
     group.add_argument("--size", type=int, help="the side of a square input, in pixels")
     group.add_argument("--height", type=int, help="the input's height, with --width")
@@ -75,7 +78,7 @@ def _add_source(command: argparse.ArgumentParser) -> None:
 def parser() -> argparse.ArgumentParser:
     root = _Parser(
         prog="priorbox",
-        description="Default boxes (priors, anchors) for SSD-style detectors.",
+        description="Priors (anchors), detections and training targets for one-stage detectors, from SSD to YOLO.",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     version = f"priorbox {priorbox.__version__} (backend {priorbox.backend()}: {priorbox.backend_reason()})"
@@ -92,12 +95,20 @@ def parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         return command
 
+    detect = add("detect", "detecting.detect", "run a model on photos, and print or draw what it finds")
+    _add_source(detect, "MODEL", "an .onnx or .tflite file")
+    detect.add_argument("photos", metavar="PHOTO", nargs="+", help="image files, or folders of them")
+    detect.add_argument("-o", "--output", metavar="PATH", help="draw on a copy: a file, or for several photos a folder")
+    detect.add_argument("--json", action="store_true", help="print the detections as JSON")
+    detect.add_argument("--threshold", type=float, help="the least score; by default the model's own")
+    detect.add_argument("--export", help="one of the preset's exports, where several have the model's shapes")
+
     add("list", "commands.list_presets", "list the presets")
     _add_source(
         add(
             "info",
             "commands.info",
-            "show each layer's grid, step, shapes and count, and the model's options and exports",
+            "show a model's layers, classes, input, options and exports",
         )
     )
 
@@ -114,9 +125,11 @@ def parser() -> argparse.ArgumentParser:
     export.add_argument("--name", default="model", help="the description's name in C; by default, model")
     export.add_argument("--export", help="one of the model's exports, which `info` lists; by default the first")
 
-    identify = add("identify", "commands.identify", "name the preset that made an array of priors")
+    identify = add(
+        "identify", "commands.identify", "list the presets that fit a model, or name the one behind some priors"
+    )
     clue = identify.add_mutually_exclusive_group(required=True)
-    clue.add_argument("file", nargs="?", metavar="FILE", help="a model's priors, as .npy or box_priors.txt")
+    clue.add_argument("file", nargs="?", metavar="FILE", help="a model, or its priors as .npy or box_priors.txt")
     clue.add_argument("--count", type=int, help="list the presets that have this many priors")
 
     coverage = add("coverage", "choosing.coverage", "report how well the priors cover a data set's boxes")

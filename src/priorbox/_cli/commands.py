@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 
 import priorbox
@@ -9,46 +10,36 @@ import priorbox
 from .outputs import check_output
 from .priors import priors_from
 from .tables import by, print_table, printable, shape_list
+from .wording import usage_lines
 
 
-def _print_presets(count: int | None) -> int:
-    found = [(name, priorbox.preset(name), priorbox.preset_credit(name)) for name in priorbox.presets()]
-    rows = [(name, by(p.image_size), len(p), source) for name, p, source in found if count in (None, len(p))]
+def _print_presets(names: list[str], otherwise: str = "") -> int:
+    found = [(name, priorbox.preset(name)) for name in names]
+    rows = [(name, by(priors.image_size), len(priors), priorbox.preset_credit(name)) for name, priors in found]
     if not rows:
-        print(f"no preset has {count} priors at its usual size")
+        print(otherwise)
         return 1
     print_table(("preset", "input (h x w)", "priors", "source"), rows)
     return 0
 
 
 def list_presets(arguments: Namespace) -> int:
-    return _print_presets(None)
+    return _print_presets(priorbox.presets())
 
 
 def info(arguments: Namespace) -> None:
     priors = priors_from(arguments)
-    size, coder = priors.image_size, priors.coder
+    size = priors.image_size
     print(f"{len(priors)} priors for a {by(size)} input (height x width)")
     print(f"boxes: {priors.format} in {'fractions of the image' if priors.normalized else 'pixels'}")
-    if coder.form != "center" or coder.gain or coder.objectness:
-        print(f"coder: {', '.join(f'{name}={value!r}' for name, value in coder.changed_fields().items())}\n")
-    else:
-        print(
-            f"coder: variances {', '.join(f'{v:.4g}' for v in coder.variances)}; "
-            f"{'y' if coder.y_first else 'x'} first; "
-            f"{'exponential' if coder.exponential else 'linear'} sizes; "
-            + ("no background column\n" if coder.background is None else f"background in column {coder.background}\n")
-        )
+    print()
     rows = []
     for k, (layer, part) in enumerate(zip(priors.layers, priors.slices, strict=True)):
         listed = shape_list(layer.pixel_shapes(size))
         grid, step, count = by(layer.grid(size)), by(layer.pixel_step(size)), part.stop - part.start
         rows.append((k, grid, step, len(layer.shape_table), count, layer.clip or "none", layer.order, listed))
     print_table(("layer", "grid", "step", "per cell", "priors", "clip", "order", "shapes (w x h, pixels)"), rows)
-    for title, options in ("detect options", priors.detect_options), ("match options", priors.match_options):
-        print(f"{title}: {', '.join(f'{name}={value!r}' for name, value in options.items()) or 'not known'}")
-    for name, outputs in priors.exports.items():
-        print(printable(f"export {name!r}: {outputs}"))
+    print("", *map(printable, usage_lines(priors)), sep="\n")
 
 
 def generate(arguments: Namespace) -> None:
@@ -72,7 +63,14 @@ def export(arguments: Namespace) -> None:
 
 def identify(arguments: Namespace) -> int:
     if arguments.file is None:
-        return _print_presets(arguments.count)
+        names = [name for name in priorbox.presets() if len(priorbox.preset(name)) == arguments.count]
+        return _print_presets(names, f"no preset has {arguments.count} priors at its usual size")
+    if Path(arguments.file).suffix.lower() in (".onnx", ".tflite", ".xml", ".param") or Path(arguments.file).is_dir():
+        with suppress(ValueError):
+            priorbox.load(arguments.file)
+            print("the model says what it is, so it needs no preset; `priorbox info` shows what was read")
+            return 0
+        return _print_presets(priorbox.presets_for(arguments.file), "no preset fits the model's input and outputs")
     found = priorbox.identify(arguments.file)
     priors = found.priors
     print(

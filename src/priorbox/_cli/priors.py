@@ -8,7 +8,8 @@ from priorbox import PriorBox
 
 
 def is_file_name(source: str) -> bool:
-    return bool(Path(source).suffix) or Path(source).name != source
+    is_folder = Path(source).is_dir() and source.lower() not in priorbox.presets()
+    return bool(Path(source).suffix) or Path(source).name != source or is_folder
 
 
 def priors_from(arguments: Namespace) -> PriorBox:
@@ -19,7 +20,7 @@ def priors_from(arguments: Namespace) -> PriorBox:
         size = arguments.height, arguments.width
     maps = arguments.feature_maps and [grid for grids in arguments.feature_maps for grid in grids]
     source = arguments.source
-    if is_file_name(source):
-        return priorbox.load(source, image_size=size, feature_maps=maps)
+    if is_file_name(source) or arguments.preset:
+        return priorbox.load(source, preset=arguments.preset, image_size=size, feature_maps=maps)
     priors = priorbox.preset(source)
     return priors.resize(priors.image_size if size is None else size, feature_maps=maps)

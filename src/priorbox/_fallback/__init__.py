@@ -3,7 +3,7 @@
 from .cover import cover
 from .generate import Generator
 from .nms import nms
-from .photo import place_of
+from .photo import look_up, pixels_of, place_of
 from .plan import Planned
 from .reading import Reading
 from .targets import Matching
@@ -14,6 +14,8 @@ __all__ = [
     "Planned",
     "Reading",
     "cover",
+    "look_up",
     "nms",
+    "pixels_of",
     "place_of",
 ]

@@ -1,5 +1,9 @@
 """Where a photo lies in the network's input."""
 
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
 from .._table import Convention, Place
 
 
@@ -22,3 +26,21 @@ def place_of(photo: tuple[int, int], image_size: tuple[int, int], convention: Co
     if convention in ("center_exact", "center_truncated"):
         return (image_size[0] - height) / 2, (image_size[1] - width) / 2, height, width
     return 0, 0, height, width
+
+
+def pixels_of(
+    photo: tuple[int, int], image_size: tuple[int, int], letterbox: Convention | Literal[False]
+) -> tuple[int, int, int, int]:
+    """The whole pixels that a project resizes its photo to."""
+    if not letterbox:
+        return 0, 0, *image_size
+    resized_as: dict[str, Convention] = {"center_exact": "center", "top_left_by_height": "center_truncated"}
+    top, left, height, width = map(int, place_of(photo, image_size, resized_as.get(letterbox, letterbox)))
+    is_centred = letterbox.startswith("center")
+    return top * is_centred, left * is_centred, max(height, 1), max(width, 1)
+
+
+def look_up(pixels: NDArray[Any], tables: NDArray[Any], out: NDArray[Any]) -> None:
+    """`pixels` and `out` are (height, width, channels) with any strides. `tables` has 256 entries for each channel."""
+    for channel, table in enumerate(tables):
+        out[..., channel] = table[pixels[..., channel]]

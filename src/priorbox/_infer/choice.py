@@ -3,11 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from .. import _backend
 from .._layout import Misfit, Shape, Why
-from .._model.exports import export_struct, options_for, score_columns
+from .._model.exports import BEFORE_OWN_OP, export_struct, options_for, score_columns
 from .._model.misfits import explain_misfit
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox, plan_of, usage_of
@@ -49,6 +50,11 @@ def _fit_none(
     """The export that came nearest to fitting says why. Finished detections come last, as any rows are near them."""
     name = max(misfits, key=lambda name: (not exports[name].finished, misfits[name].why))
     problem = explain_misfit(misfits[name], priors, export_struct(priors, exports[name]), shapes, images)
+    if name == BEFORE_OWN_OP and misfits[name].why == Why.WRONG_COUNT:
+        return (
+            "this model holds its own post-processing, so its outputs are finished detections already; priorbox reads "
+            "only the two tensors that go into that operation"
+        )
     if misfits[name].why == Why.WRONG_COUNT:
         problem = f"pass all of the model's outputs, or describe them with Outputs; {name!r} is expected, and {problem}"
     return f"{problem}\nThe shapes {list(shapes)} fit no export of these priors: {', '.join(map(repr, misfits))}."
@@ -96,6 +102,19 @@ def _order_by_keys(detector: Detector, shapes: Sequence[Shape], keys: Sequence[o
     return None if order == sorted(order) else order
 
 
+def fitting_exports(
+    priors: PriorBox, exports: Mapping[str, Outputs], shapes: Sequence[Shape], images: int
+) -> tuple[list[str], dict[str, Misfit]]:
+    """The names of those that the shapes fit, and why they do not fit the others."""
+    misfits = {}
+    for name, export in exports.items():
+        try:
+            _backend.kernels.Reading(plan_of(priors), export_struct(priors, export), shapes, images)
+        except Misfit as misfit:
+            misfits[name] = misfit.with_traceback(None)
+    return [name for name in exports if name not in misfits], misfits
+
+
 def choose_export(
     priors: PriorBox,
     exports: Mapping[str, Outputs],
@@ -109,17 +128,13 @@ def choose_export(
 
     `keys` has each tensor's, if they came in a dict whose keys the exports do not list.
     """
-    fitting, misfits = [], dict[str, Misfit]()
-    for name, export in exports.items():
-        try:
-            _backend.kernels.Reading(plan_of(priors), export_struct(priors, export), shapes, images)
-            fitting.append(name)
-        except Misfit as misfit:
-            if name in tried and misfit.why > Why.WRONG_IMAGES and not set(fitting) & set(tried):
-                struct = export_struct(priors, export)
-                raise ValueError(explain_misfit(misfit, priors, struct, shapes, images)) from None
-            misfits |= {name: misfit} if name in tried else {}
-    chosen = [name for name in tried if name in fitting]
+    fitting, misfits = fitting_exports(priors, exports, shapes, images)
+    for name in takewhile(misfits.__contains__, tried):
+        if misfits[name].why > Why.WRONG_IMAGES:
+            raise ValueError(
+                explain_misfit(misfits[name], priors, export_struct(priors, exports[name]), shapes, images)
+            )
+    chosen, misfits = [name for name in tried if name in fitting], {n: misfits[n] for n in tried if n in misfits}
     if not chosen:
         advice = f"pass export={fitting[0]!r}, which these shapes fit. As {tried[0]!r}, " if fitting else ""
         raise ValueError(advice + _fit_none(priors, exports, misfits, shapes, images))
@@ -140,4 +155,5 @@ def choose_export(
         _refuse_lookalike(priors, detector, len(shapes))
     detector.choose_columns(score_columns(priors, export, options) if export.finished else detector.columns("scores"))
     detector.advise = partial(_advised, name, export, alike)
-    return Choice(detector, letterbox, None if keys is None else _order_by_keys(detector, shapes, keys))
+    order = None if keys is None else _order_by_keys(detector, shapes, keys)
+    return Choice(detector, letterbox, order)

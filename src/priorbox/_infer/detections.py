@@ -1,6 +1,7 @@
 """What detecting returns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class Detections:
         keypoints: (K, P, 2) float32 as x, y in the boxes' unit, or None.
         visibility: (K, P) float32, if the head gives one for each keypoint, or None.
         extras: (K, E) float32: other columns as the model gave them, such as mask coefficients. Or None.
+        class_names: the model's, by label. Or None.
     """
 
     boxes: Floats
@@ -32,6 +34,23 @@ class Detections:
     keypoints: Floats | None = None
     visibility: Floats | None = None
     extras: Floats | None = None
+    class_names: Sequence[str] | None = field(default=None, repr=False)
+
+    @property
+    def names(self) -> list[str] | None:
+        """Each detection's class name, or None if the model's are not known."""
+        return None if self.class_names is None else [self.class_names[label] for label in self.labels.tolist()]
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A dict of plain values for each detection, as `json.dumps` and `pandas.DataFrame` take them.
+
+        The keys are x1, y1, x2, y2, score and label, and those of name, keypoints, visibility and extras that exist.
+        """
+        columns: dict[str, Any] = dict(zip(("x1", "y1", "x2", "y2"), self.boxes.T, strict=True))
+        columns |= {"score": self.scores, "label": self.labels, "name": self.names}
+        columns |= {"keypoints": self.keypoints, "visibility": self.visibility, "extras": self.extras}
+        lists = {key: c.tolist() if isinstance(c, np.ndarray) else c for key, c in columns.items() if c is not None}
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -42,6 +61,10 @@ class Detections:
         rows = np.atleast_1d(np.arange(len(self))[which])
         if rows.ndim > 1:
             raise IndexError(f"detections have one axis to select along, got an index of shape {rows.shape}")
-        fields: list[Any] = [getattr(self, name) for name in self.__slots__]
-        selected: list[Any] = [None if field is None else field[rows] for field in fields]
+        *by_row, class_names = (getattr(self, name) for name in self.__slots__)
+        selected: list[Any] = [*(None if values is None else values[rows] for values in by_row), class_names]
         return Detections(*selected)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """An earlier release's pickle has fewer fields."""
+        Detections.__init__(self, **state[1])

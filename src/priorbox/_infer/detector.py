@@ -1,7 +1,6 @@
 """The bound detector, which every way of decoding and detecting goes through."""
 
 from collections.abc import Callable, Sequence
-from itertools import starmap
 from typing import Any
 
 from .. import _backend
@@ -9,7 +8,7 @@ from .._arrays import FLOAT32, to_host
 from .._layout import Shape
 from .._model.options import Detecting
 from .._model.photo import photo_rows
-from .._model.priors import PriorBox, plan_of
+from .._model.priors import PriorBox, names_by_label, plan_of
 from .._structs import Export
 from .._table import ACTIVATIONS, Doubles, Floats, Refused
 from .detections import Detections
@@ -38,6 +37,7 @@ class Detector:
         self._image_size, self._coder, self._options = priors.image_size, priors.coder, options
         self._images, self.parts = self._reading.images, self._reading.parts
         self.settings = options.settings
+        self._names = priors.names if "labels" in self.parts else names_by_label(priors)
         self.advise: Callable[[str], str] = str
 
     def columns(self, part: str) -> int:
@@ -67,7 +67,9 @@ class Detector:
         if on_device:  # Finished detections are few.
             outputs = [_on_host(output) for output in outputs]
         try:
-            return list(starmap(Detections, self._reading.detect(outputs, self.settings, photos, None)))
+            return [
+                Detections(*each, self._names) for each in self._reading.detect(outputs, self.settings, photos, None)
+            ]
         except Refused as refused:
             problem = explain(refused, self.parts, outputs, refused.image, refused.index, self._images)
         raise ValueError(self.advise(problem))
@@ -79,7 +81,9 @@ class Detector:
             reading = rows.reading(self._plan, self._export)
             try:
                 photo = None if photos is None else photos[image : image + 1]
-                found.append(Detections(*reading.detect(rows.arrays, self.settings, photo, rows.picked)[0]))
+                found.append(
+                    Detections(*reading.detect(rows.arrays, self.settings, photo, rows.picked)[0], self._names)
+                )
             except Refused as refused:
                 refused.image, row = image, int(rows.picked.rows.searchsorted(refused.index))
                 problem = explain(refused, reading.parts, rows.arrays, 0, row, self._images)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 from numpy import ndarray
+from numpy.typing import NDArray
 
 from .. import _checks as checks
 from .._layout import MANY_IMAGES, ONE_IMAGE
@@ -12,12 +13,12 @@ from .._model.layer import Size
 from .._model.options import DetectOptions
 from .._model.outputs import Outputs
 from .._model.photo import Letterbox, convention_of, given_place
-from .._model.priors import PriorBox, require_priors
+from .._model.priors import PriorBox, bound, require_priors
 from .._structs import DetectSettings, Export
 from .._table import LAYOUTS, Axes
 from .choice import Choice, choose_export
 from .detections import Detections
-from .quantized import Quantized, gather
+from .quantized import Quantized, gather, with_scales
 
 
 def _flattened(outputs: Any) -> list[Any]:
@@ -33,6 +34,12 @@ def _flattened(outputs: Any) -> list[Any]:
 def _name_of(key: Any) -> str:
     """OpenVINO's results have its ports as keys."""
     return " ".join(sorted(key.get_names())) if hasattr(key, "get_names") else str(key)
+
+
+def _preparer(priors: PriorBox) -> Any:
+    from .prepare import Preparer  # It imports OpenCV.
+
+    return Preparer(priors.inputs, priors.image_size)
 
 
 @checks.public
@@ -68,12 +75,32 @@ class Postprocessor:
         if letterbox is not None:
             is_place = checks.is_list(letterbox)
             self._options["letterbox"] = given_place(letterbox) if is_place else convention_of(letterbox) or False
-        options_for(priors, exports[self._tried[0]], self._options)  # Bad options are refused now.
+        self._letterbox = options_for(priors, exports[self._tried[0]], self._options)[1]  # Bad options are refused now.
+        self._quantization = exports[self._tried[0]].quantization
         self._choices: dict[object, Choice] = {}
 
     @property
     def priors(self) -> PriorBox:
         return self._priors
+
+    def prepare(self, photo: Any, *, bgr: bool = False, letterbox: Letterbox = None, out: Any = None) -> NDArray[Any]:
+        """The model's input tensor, with the photo placed as this object maps boxes back. It needs the `prepare` extra.
+
+        Args:
+            photo: uint8, as (height, width, 3) or grey as (height, width). Or a list of such, of any sizes.
+            bgr: the photo has blue first, as OpenCV reads it.
+            letterbox: where to put it, if not where the model's usually go. Pass the same with the outputs.
+            out: an earlier result, or an array like it, to be filled.
+
+        Returns:
+            An array in the layout and type of `priors.inputs`, with the photos as its first axis.
+
+        Raises:
+            ValueError: the photo is RGBA or has another shape, or `priors.inputs` lacks a value.
+            TypeError: the photo is not uint8.
+        """
+        prepare = bound(self._priors, (_preparer,))
+        return prepare(photo, checks.flag("bgr", bgr), self._letterbox if letterbox is None else letterbox, out)  # type: ignore[no-any-return]
 
     def __call__(self, outputs: Any, *, source_size: Size | None = None, letterbox: Letterbox = None) -> Detections:
         """One image's detections.
@@ -109,7 +136,10 @@ class Postprocessor:
             elif not all(isinstance(key, int) for key in list(given.keys())):
                 keys = tuple(_name_of(key) for key, value in given.items() for _ in _flattened(value))
         outputs: list[Any] = []
-        shapes, on_device = gather("outputs", _flattened(given), outputs)
+        given = _flattened(given)
+        if self._quantization:
+            given = with_scales(given, self._quantization, keys is None)
+        shapes, on_device = gather("outputs", given, outputs)
         choice = self._choices.get(key := (shapes, images, keys))
         if choice is None:
             known = self._priors, self._exports, self._tried, self._options

@@ -81,6 +81,19 @@ def stored(name: str, value: Any) -> Any:
     return arrays.floats(name, array)
 
 
+def with_scales(values: Sequence[Any], quantization: Sequence[tuple[float, int] | None], in_order: bool) -> list[Any]:
+    """Wraps the integer arrays among a model's outputs, by the scales that its file lists for them."""
+    is_integer = [hasattr(value, "dtype") and _type_name(value) in _RANGES for value in values]
+    if not any(is_integer):
+        return list(values)
+    if len(values) != len(quantization) or not (in_order or len(set(quantization)) == 1):
+        raise ValueError(
+            f"pass the model's {len(quantization)} outputs as a list in its own order, as each has its scale"
+        )
+    listed = zip(values, is_integer, quantization, strict=True)
+    return [Quantized(value, *scale) if integer and scale else value for value, integer, scale in listed]
+
+
 def gather(name: str, values: Sequence[Any], outputs: list[Any]) -> tuple[tuple[Shape, ...], bool]:
     """Appends each value to `outputs` as it is stored. Returns their shapes, and whether any is on a device."""
     shapes, on_device = [], False

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import _checks as checks
 from .._model.exports import exports_of, structs_for_c
+from .._model.inputs import Inputs
 from .._model.layer import Layer
 from .._model.options import matching
 from .._model.outputs import Outputs
@@ -131,10 +132,28 @@ def _usage(priors: PriorBox, export: Outputs, name: str) -> list[str]:
     ]
 
 
+def _inputs(inputs: Inputs, name: str) -> str:
+    step, zero_point = inputs.quantization or (1.0, 0)
+    return _constant(
+        "priorbox_inputs",
+        f"{name}_inputs",
+        channels=_named("CHANNELS_", inputs.channels),
+        scale=inputs.scale or 0,
+        mean=np.broadcast_to(inputs.mean, 3).tolist(),
+        std=np.broadcast_to(inputs.std, 3).tolist(),
+        pad=-1 if inputs.pad is None else inputs.pad,
+        layout=_named("LAYOUT_", inputs.layout),
+        type=_named("", inputs.dtype),
+        step=step,
+        zero_point=zero_point,
+        interpolation=_named("RESIZE_", inputs.interpolation),
+    )
+
+
 def export_header(
     priors: PriorBox, path: FilePath, *, name: str = "model", export: str | Outputs | None = None
 ) -> None:
-    """Writes a C header with the model's description, export and options, for libpriorbox.
+    """Writes a C header with the model's description, export, options, names and inputs, for libpriorbox.
 
     Args:
         path: a .h file. It appears only once it is complete.
@@ -163,6 +182,7 @@ def export_header(
         match=_Code(f"&{name}_match"),
         name_count=len(names_by_label(priors) or ()),
         names=_Code(f"{name}_names" if priors.names else "NULL"),
+        inputs=_Code(f"&{name}_inputs" if priors.inputs else "NULL"),
     )
     parts = [
         "/* A model's priors, export and options, written by priorbox. */\n"
@@ -170,6 +190,7 @@ def export_header(
         "#include <priorbox/priorbox.h>",
         *_boxes(priors, name),
         *_usage(priors, export, name),
+        *([_inputs(priors.inputs, name)] if priors.inputs else []),
         description,
         "#endif\n",
     ]

@@ -57,15 +57,6 @@ def require_shallow(root: T, children: Callable[[T], Iterable[T]]) -> None:
     raise ValueError(TOO_DEEP)
 
 
-@contextmanager
-def needs_extra(extra: str, purpose: str) -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        message = f"{purpose} needs the '{extra}' extra ({error}): pip install 'priorbox[{extra}]'"
-        raise ModuleNotFoundError(message, name=error.name) from None
-
-
 def suffix_among(path: FilePath, known: Collection[str]) -> str:
     suffix = Path(path).suffix.lower()
     if suffix not in known:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .files import FilePath, needs_extra
+from .._checks import needs_extra
+from .files import FilePath, replacing, suffix_among
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -51,3 +52,12 @@ def read_photo(path: FilePath) -> NDArray[Any]:
         if upright.mode.startswith("I"):  # Pillow would cut 16-bit grey off at 255, and not scale it.
             return np.repeat((np.asarray(upright).clip(0, 65535) >> 8).astype(np.uint8)[..., None], 3, axis=2)
         return np.asarray(upright.convert("RGB"))
+
+
+def save_photo(photo: NDArray[Any], path: FilePath) -> None:
+    """Writes an (H, W, 3) uint8 array in the format that the name ends in. It appears only once it is complete."""
+    with needs_extra("images", "writing an image"):
+        from PIL import Image
+    kind = Image.registered_extensions()[suffix_among(path, PHOTO_SUFFIXES)]
+    with replacing(path) as file:
+        Image.fromarray(photo).save(file, kind)

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from .. import _checks as checks
-from .files import needs_extra
+from .._checks import needs_extra
 
 with needs_extra("configs", "reading YAML"):
     import yaml

@@ -41,6 +41,11 @@ priorbox_status priorbox_generate(const priorbox_handle *handle, float *out, siz
     return of(handle).call.generate(handle, out, capacity);
 }
 
+priorbox_status priorbox_place(const priorbox_handle *handle, size_t height, size_t width,
+                               const priorbox_detect_settings *settings, priorbox_area *out) {
+    return of(handle).call.place(handle, height, width, settings, out);
+}
+
 priorbox_status priorbox_create_workspace(priorbox_workspace **out) { return of(NULL).call.create_workspace(out); }
 
 void priorbox_release_workspace(priorbox_workspace *workspace) { of(workspace).call.release_workspace(workspace); }

@@ -10,6 +10,7 @@ from .options import Detecting, detecting
 from .outputs import Outputs
 from .priors import PriorBox, usage_of
 
+BEFORE_OWN_OP = "op_inputs"  # The export of a model that goes on to finish its detections itself.
 _ABOUT_NMS = ("nms", "iou_threshold", "overlap", "beta", "plus_one")
 
 

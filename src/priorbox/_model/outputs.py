@@ -19,6 +19,7 @@ from .._table import (
     Format,
     Order,
 )
+from .inputs import Quantization, scale_and_zero
 from .options import frozen_detect_options
 
 Columns = tuple[tuple[str, int | None], ...]
@@ -48,6 +49,8 @@ class Outputs:
             whatever it has done with the boxes.
         in_photo: decoded boxes are in the photo's pixels already, as the model was given its scale.
         stated: the model's own file says all this, so the values are not checked for signs of another export.
+        quantization: the (scale, zero point) of each array that the runtime returns, or None for one of floats.
+            Integer outputs then need no `Quantized`.
         options: those of `DetectOptions` that hold for this export, over the model's own.
         names: each entry's key, for outputs that come as a dict. Without them, a dict is read in its own order.
         per_level: whether there is a tensor for each layer. None allows either.
@@ -77,6 +80,7 @@ class Outputs:
     keypoints_in_pixels: bool = False
     in_photo: bool = False
     stated: bool = False
+    quantization: tuple[Quantization | None, ...] | None = None
 
     def __init__(
         self,
@@ -97,6 +101,7 @@ class Outputs:
         keypoints_in_pixels: bool = False,
         in_photo: bool = False,
         stated: bool = False,
+        quantization: Sequence[Quantization | None] | None = None,
     ) -> None:
         checked = tuple(checks.each("tensors", tensors, _columns, least=1))
         parts = [part for columns in checked for part, _ in columns or () if part != "unused"]
@@ -125,6 +130,9 @@ class Outputs:
             keypoints_in_pixels=checks.flag("keypoints_in_pixels", keypoints_in_pixels),
             in_photo=checks.flag("in_photo", in_photo),
             stated=checks.flag("stated", stated),
+            quantization=None
+            if quantization is None
+            else tuple(checks.each("quantization", quantization, scale_and_zero)),
         )
 
     @property

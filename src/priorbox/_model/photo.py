@@ -79,3 +79,16 @@ def photo_rows(image_size: tuple[int, int], source_size: Any, letterbox: Any, im
         return _photo(image_size, source_size, letterbox)
     pairs = zip(per_image("source_size", source_size, images), per_image("letterbox", letterbox, images), strict=True)
     return np.array([_photo(image_size, *pair) for pair in pairs], np.float64).reshape(images, 6)
+
+
+def pixel_place(image_size: tuple[int, int], source_size: tuple[int, int], letterbox: Any) -> tuple[int, int, int, int]:
+    """The (top, left, height, width) that a photo is resized to. Some projects map boxes back from a more exact one."""
+    if not checks.is_list(letterbox):
+        return _backend.kernels.pixels_of(source_size, image_size, convention_of(letterbox) or False)
+    top, left, height, width = map(int, place := given_place(letterbox))
+    if (
+        place != (top, left, height, width)
+        or min(top, left, image_size[0] - top - height, image_size[1] - left - width) < 0
+    ):
+        raise ValueError(f"letterbox must be whole pixels within the input of {image_size}, got {place}")
+    return top, left, height, width

@@ -18,6 +18,7 @@ from .._checks import plain
 from .._table import FORMATS, MAX_PRIORS, Floats, Format
 from .coder import Coder
 from .grids import check_new_grids
+from .inputs import Inputs
 from .layer import Layer, Size
 from .outputs import Outputs
 from .usage import NO_USAGE, Recipe, Usage
@@ -51,7 +52,8 @@ class PriorBox:
         match_options: its own options for matching.
         exports: the ways in which its outputs come, by name.
         names: those of its classes, in the order of their columns and without the background.
-        num_classes: their number, which outputs are then checked against. These last five are no part of equality.
+        num_classes: their number, which outputs are then checked against.
+        inputs: how a photo becomes its input. These last six are no part of equality.
     """
 
     __slots__ = (
@@ -71,6 +73,7 @@ class PriorBox:
         exports: Mapping[str, Outputs] | None = None,
         names: Sequence[str] | Mapping[int, str] | None = None,
         num_classes: int | None = None,
+        inputs: Inputs | None = None,
     ) -> None:
         self._format = checks.choice("format", format, FORMATS)
         self._normalized = checks.flag("normalized", normalized)
@@ -81,6 +84,7 @@ class PriorBox:
             exports=exports,
             names=names,
             num_classes=num_classes,
+            inputs=inputs,
         )
         self._lay_out(checks.size("image_size", image_size), tuple(checks.each("layers", layers, _layer, least=1)))
         self._coder = _SSD_CODER if coder is None else _coder(coder, len(self._layers))
@@ -149,6 +153,11 @@ class PriorBox:
     def exports(self) -> dict[str, Outputs]:
         """The ways in which the model's outputs come, by name."""
         return dict(self._usage.exports)
+
+    @property
+    def inputs(self) -> Inputs | None:
+        """How a photo becomes the model's input. None if that is not known."""
+        return self._usage.inputs
 
     @property
     def names(self) -> tuple[str, ...] | None:
@@ -253,6 +262,7 @@ class PriorBox:
         exports: Mapping[str, Outputs] | None = None,
         names: Sequence[str] | Mapping[int, str] | None = None,
         num_classes: int | None = None,
+        inputs: Inputs | None = None,
     ) -> "PriorBox":
         """The same boxes, with others for the arguments that are given."""
         other = self._copy()
@@ -265,6 +275,7 @@ class PriorBox:
             exports=exports,
             names=names,
             num_classes=num_classes,
+            inputs=inputs,
         )
         return other
 
@@ -283,7 +294,7 @@ class PriorBox:
         if self._usage != (self._recipe.usage if self._recipe else NO_USAGE):
             exports = {name: export.changed_fields() for name, export in self._usage.exports.items()}
             saved |= {key: value for key, value in self._usage._asdict().items() if value is not None}
-            saved["exports"] = exports
+            saved |= {"exports": exports} | ({"inputs": self.inputs.changed_fields()} if self.inputs else {})
             del saved["lookalikes"]  # They come with the builder.
         return dict(plain(saved))
 

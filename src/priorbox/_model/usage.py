@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from .. import _checks as checks
+from .inputs import Inputs
 from .options import frozen_detect_options, frozen_match_options
 from .outputs import Outputs
 
@@ -18,6 +19,7 @@ class Usage(NamedTuple):
     num_classes: int | None = None
     # The numbers of score columns that other published models' outputs would seem to have, with those models.
     lookalikes: Mapping[int, str] = {}
+    inputs: Inputs | None = None
 
     def changed(self, **given: Any) -> "Usage":
         """With those that are not None checked and taken. Names bring their count, and another count drops them."""
@@ -60,10 +62,17 @@ def _names(name: str, given: Any) -> tuple[str, ...]:
     return tuple(map(str, given))
 
 
+def _inputs(name: str, given: Any) -> Inputs:
+    if not isinstance(given, Inputs):
+        raise TypeError(f"{name} must be an Inputs, got {checks.shown(given)}")
+    return given
+
+
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "detect_options": frozen_detect_options,
     "match_options": frozen_match_options,
     "exports": _exports,
+    "inputs": _inputs,
     "names": _names,
     "num_classes": lambda name, value: checks.integer(name, value, high=MAX_CLASSES),
 }

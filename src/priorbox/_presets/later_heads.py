@@ -1,6 +1,7 @@
 """YOLO and the anchor-free models."""
 
 from .. import frameworks as fw
+from .._builders import inputs
 from .entry import Preset
 
 _TINY_COARSE = (81, 82, 135, 169, 344, 319)
@@ -37,7 +38,8 @@ PRESETS = {
     "nanodet": Preset("RangiLyu/nanodet, NanoDet-m", fw.nanodet, 320, {}),
     "nanodet_plus": Preset("RangiLyu/nanodet, NanoDet-Plus", fw.nanodet_plus, 416, {}),
     "picodet": Preset("PaddleDetection, PicoDet", fw.picodet, 416, {}),
-    "ppyoloe": Preset("PaddleDetection, PP-YOLOE+", fw.ppyoloe, 640, {}),
+    "ppyoloe": Preset("PaddleDetection, PP-YOLOE+", fw.ppyoloe, 640, {},
+        inputs=inputs.YOLO.replace(pad=None, interpolation="cubic")),
     "rtmdet": Preset("mmdetection, RTMDet", fw.rtmdet, 640, {}),
 }
 # fmt: on

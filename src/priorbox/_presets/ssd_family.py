@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import frameworks as fw
+from .._builders import inputs
 from .._builders.rules import Numbers, just_below
 from .._builders.ssd import SCORES_FIRST_EXPORTS, ssd
 from .._model.coder import Coder
+from .._model.inputs import Inputs
 from .._model.outputs import Outputs
 from .entry import Preset
 
@@ -171,10 +173,21 @@ _MATCHING: dict[str, dict[str, Any]] = {
     "mmdet_atss": {"rule": "atss", "top_k": 9},
     "yolact_*": {"threshold": 0.5, "negative_threshold": 0.4, "force": "bipartite", "float32_corners": True},
 }
+_AROUND_ZERO = Inputs("rgb", 1, mean=127.5, std=127.5, pad=0, layout="nhwc")
+_INPUTS = {
+    "caffe_ssd*": inputs.CAFFE,
+    "ssd300*": Inputs("rgb", 1, mean=(123, 117, 104), layout="nchw"),
+    "caffe_mobilenet_ssd": Inputs("bgr", 1, mean=127.5, std=127.5, layout="nchw"),
+    "qfgaohao_mobilenet": inputs.CENTRED,
+    "mediapipe_blazeface_* mediapipe_pose": _AROUND_ZERO,
+    "mediapipe_palm": Inputs("rgb", 1 / 255, pad=0, layout="nhwc"),
+    "mediapipe_efficientdet_lite0": inputs.CENTRED.replace(layout="nhwc"),
+    "mmdet_ssd300_* mmdet_ssd512_*": inputs.IMAGENET.replace(std=1),
+}
 # fmt: on
 
 
-def _entry_for(name: str, table: dict[str, dict[str, Any]]) -> dict[str, Any] | None:
+def _entry_for(name: str, table: dict[str, Any]) -> Any:
     """An entry's key has patterns of names, with spaces between."""
     for patterns, options in table.items():
         for start, star, end in (pattern.partition("*") for pattern in patterns.split()):
@@ -184,6 +197,10 @@ def _entry_for(name: str, table: dict[str, dict[str, Any]]) -> dict[str, Any] | 
 
 
 PRESETS = {
-    name: entry._replace(detect_options=_entry_for(name, _DETECTING), match_options=_entry_for(name, _MATCHING))
+    name: entry._replace(
+        detect_options=_entry_for(name, _DETECTING),
+        match_options=_entry_for(name, _MATCHING),
+        inputs=_entry_for(name, _INPUTS),
+    )
     for name, entry in _BOXES.items()
 }

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from .. import _checks as checks
-from .._builders import rules, syntax
+from .._builders import inputs, rules, syntax
 from .._builders.registry import builder, known
 from .._builders.rules import Maps, Numbers
 from .._builders.ssd import SCORES_FIRST_EXPORTS, SSD_EXPORTS
@@ -46,7 +46,7 @@ _FACEBOXES = known(SSD_EXPORTS, score_threshold=0.05, iou_threshold=0.3, top_k=5
 _ULTRALIGHT = known(SCORES_FIRST_EXPORTS, score_threshold=0.7, iou_threshold=0.3, top_k=200)
 
 
-@builder("min_sizes", syntax=syntax.dict_entry, usage=_RETINAFACE)
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_RETINAFACE, inputs=inputs.CAFFE)
 def retinaface(
     image_size: Size,
     *,
@@ -93,7 +93,7 @@ def insightface_retinaface(
     return PriorBox(image_size, layers, normalized=False, coder=Coder(1, inset=0.5, assigner="other"))
 
 
-@builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES)
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES, inputs=inputs.CAFFE)
 def faceboxes(
     image_size: Size,
     *,
@@ -111,7 +111,7 @@ def faceboxes(
     return PriorBox(image_size, layers, coder=Coder(four_variances("variance", variance)))
 
 
-@builder("min_boxes", usage=_ULTRALIGHT)
+@builder("min_boxes", usage=_ULTRALIGHT, inputs=inputs.CENTRED)
 def ultralight(
     image_size: Size,
     *,

@@ -1,16 +1,17 @@
 """Anchor-free heads. A point is a prior one stride wide, as cx, cy, w, h in pixels."""
 
 from .. import _checks as checks
-from .._builders import rules
+from .._builders import inputs, rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers
 from .._model.coder import Coder
+from .._model.inputs import Inputs
 from .._model.layer import Size
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox, mistaken_for
 
 
-@builder()
+@builder(inputs=Inputs("bgr", 1, pad=114, layout="nchw"))
 def yolox(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None) -> PriorBox:
     """YOLOX, with the options of its ONNX demo."""
     row = Outputs([{"offsets": None, "objectness": 1, "scores": None}])
@@ -25,7 +26,7 @@ def yolox(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Map
     return mistaken_for(priors, {79: "'yolov8'"})
 
 
-@builder()
+@builder(inputs=inputs.CENTRED.replace(mean=127.5, pad=0))
 def scrfd(
     image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None, num_anchors: int = 2
 ) -> PriorBox:
@@ -47,7 +48,7 @@ def scrfd(
     return rules.points(image_size, strides, feature_maps, coder, exports, options, per_cell=count)
 
 
-@builder()
+@builder(inputs=Inputs("bgr", 1, pad=0, layout="nchw"))
 def yunet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None) -> PriorBox:
     """YuNet, with the options of OpenCV's `FaceDetectorYN`, which pads a photo to a multiple of 32."""
     exports = {"onnx": Outputs([{"scores": 1}, "objectness", "offsets", "keypoints"])}
@@ -56,10 +57,11 @@ def yunet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Map
     return rules.points(image_size, strides, feature_maps, coder, exports, options)
 
 
+_NANODET_INPUTS = inputs.IMAGENET_BGR.replace(pad=0, interpolation="warp")
 _NANODET = {"score_threshold": 0.05, "iou_threshold": 0.6, "max_detections": 100, "clip": True}
 
 
-@builder()
+@builder(inputs=_NANODET_INPUTS)
 def nanodet(
     image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None, reg_max: int = 7
 ) -> PriorBox:
@@ -71,7 +73,7 @@ def nanodet(
     )
 
 
-@builder()
+@builder(inputs=_NANODET_INPUTS)
 def nanodet_plus(
     image_size: Size, *, strides: Numbers = (8, 16, 32, 64), feature_maps: Maps = None, reg_max: int = 7
 ) -> PriorBox:
@@ -86,7 +88,7 @@ def nanodet_plus(
 _PADDLE_DECODED = Outputs(["offsets", "scores"], per_level=False, decoded="xyxy", in_photo=True)
 
 
-@builder()
+@builder(inputs=inputs.IMAGENET.replace(interpolation="cubic"))
 def picodet(
     image_size: Size, *, strides: Numbers = (8, 16, 32, 64), feature_maps: Maps = None, reg_max: int = 7
 ) -> PriorBox:
@@ -97,7 +99,7 @@ def picodet(
     return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
-@builder()
+@builder(inputs=Inputs("rgb", layout="nchw", interpolation="cubic"))
 def ppyoloe(
     image_size: Size, *, strides: Numbers = (32, 16, 8), feature_maps: Maps = None, reg_max: int = 16
 ) -> PriorBox:
@@ -112,7 +114,7 @@ def ppyoloe(
     return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
-@builder()
+@builder(inputs=inputs.IMAGENET_BGR.replace(pad=114))
 def rtmdet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None) -> PriorBox:
     """mmdetection's RTMDet. Its distances are in pixels, so its priors are one pixel wide."""
     exports = {"raw": Outputs(["scores", "offsets"], activation="sigmoid")}

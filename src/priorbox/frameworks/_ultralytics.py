@@ -3,7 +3,7 @@
 from typing import Any
 
 from .. import _checks as checks
-from .._builders import rules
+from .._builders import inputs, rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers
 from .._model.coder import Coder
@@ -61,7 +61,7 @@ def _head(image_size: Size, strides: Numbers, feature_maps: Maps, coder: Coder, 
     return mistaken_for(priors, {total - fixed: name for total, name in _PUBLISHED.items() if total != own})
 
 
-@builder()
+@builder(inputs=inputs.YOLO)
 def yolov8(
     image_size: Size,
     *,
@@ -79,7 +79,7 @@ def yolov8(
     return _head(image_size, strides, feature_maps, coder, keypoints, masks)
 
 
-@builder()
+@builder(inputs=inputs.YOLO)
 def yolo26(
     image_size: Size,
     *,

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 from typing import Any
 
 from .. import _checks as checks
-from .._builders import rules
+from .._builders import inputs, rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers, Shape
 from .._model.coder import Coder
@@ -74,7 +74,7 @@ def _yaml(key: str, levels: list[Any]) -> list[str]:
     return [f"{key}:", *(f"  - [{', '.join(f'{w:g},{h:g}' for w, h in _level(key, level))}]" for level in levels)]
 
 
-@builder(ratios=("anchors",), syntax=_cfg)
+@builder(ratios=("anchors",), syntax=_cfg, inputs=inputs.YOLO.replace(pad=128))
 def darknet(
     image_size: Size,
     *,
@@ -124,7 +124,7 @@ def _v5_priors(
     return mistaken_for(priors, {} if points or masks else {112: "'yolov5_seg'"})
 
 
-@builder(ratios=("anchors",), syntax=_yaml)
+@builder(ratios=("anchors",), syntax=_yaml, inputs=inputs.YOLO)
 def yolov5(
     image_size: Size,
     *,
@@ -152,7 +152,7 @@ def yolov5(
     )
 
 
-@builder(ratios=("anchors",), syntax=_yaml)
+@builder(ratios=("anchors",), syntax=_yaml, inputs=inputs.YOLO)
 def yolov7(
     image_size: Size, *, anchors: Anchors = V4_ANCHORS, strides: Numbers = (8, 16, 32), feature_maps: Maps = None
 ) -> PriorBox:

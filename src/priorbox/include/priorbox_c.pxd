@@ -37,6 +37,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         PRIORBOX_PART_LABELS, PRIORBOX_UINT16, PRIORBOX_BFLOAT16, PRIORBOX_MAX_FORM
         PRIORBOX_FAST, PRIORBOX_OVERLAP_IOU, PRIORBOX_OVERLAP_DIOU, PRIORBOX_OVERLAP_SMALLER
         PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_FORCE_NEAREST, PRIORBOX_CLAMP_PHOTO_BEFORE
+        PRIORBOX_CHANNELS_NONE, PRIORBOX_CHANNELS_RGB, PRIORBOX_CHANNELS_BGR, PRIORBOX_CHANNELS_GREY
+        PRIORBOX_RESIZE_LINEAR, PRIORBOX_RESIZE_CUBIC, PRIORBOX_RESIZE_WARP
         PRIORBOX_DOUBT_USUAL, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE
         PRIORBOX_LETTERBOX_CENTER_TRUNCATED, PRIORBOX_KEYPOINTS_IN_PIXELS
         PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART
@@ -128,6 +130,19 @@ cdef extern from "priorbox/priorbox.h" nogil:
         char axes[PRIORBOX_MAX_COLUMN_SETS][PRIORBOX_MAX_FORM]
         int doubt, keypoints_in_pixels, in_photo
 
+    ctypedef struct priorbox_inputs:
+        size_t struct_size
+        int channels
+        double scale
+        double mean[3]
+        double std[3]
+        int pad, layout, type
+        double step
+        int zero_point, interpolation
+
+    ctypedef struct priorbox_area:
+        size_t top, left, height, width
+
     ctypedef struct priorbox_description:
         size_t struct_size
         size_t height, width
@@ -142,6 +157,7 @@ cdef extern from "priorbox/priorbox.h" nogil:
         const priorbox_match_settings* match
         size_t name_count
         const char** names
+        const priorbox_inputs* inputs
 
     ctypedef struct priorbox_info:
         size_t priors, height, width
@@ -236,3 +252,6 @@ cdef extern from "priorbox/priorbox.h" nogil:
             const priorbox_handle*, const priorbox_truth*, const priorbox_match_settings*, priorbox_rows*
         ) noexcept nogil
         const char* (*explain)(const priorbox_workspace*) noexcept nogil
+        priorbox_status (*place)(
+            const priorbox_handle*, size_t, size_t, const priorbox_detect_settings*, priorbox_area*
+        ) noexcept nogil

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from numpy.typing import ArrayLike
 
 from ... import _arrays as arrays
-from ..._io.files import FilePath, needs_extra, replacing, suffix_among
+from ..._checks import needs_extra
+from ..._io.files import FilePath, replacing, suffix_among
 from ..._io.photos import read_photo
 from ..._model.priors import PriorBox, require_priors
 from ..coverage import Coverage

@@ -1,4 +1,4 @@
-"""Priors from a config file or a dict."""
+"""Priors from a config file, a dict or a model."""
 
 import os
 from collections.abc import Mapping
@@ -21,48 +21,84 @@ READERS = {
     ".pbtxt": "mediapipe",
     ".xml": "openvino",
     ".cfg": "darknet",
-    ".tflite": "tflite",
 }
 _ARRAY = "an array of priors does not say its format or input size; wrap it with from_array, or ask identify"
-_WEIGHTS = "a model's weights do not say what its priors are; use its config, a preset or a builder"
+_WEIGHTS = "these weights are not read; export the model to ONNX and load that, or use its config or a preset"
+_CHECKPOINT = (
+    "a checkpoint is a pickle, which can run code, so it is never loaded; export it to ONNX and load that, as with "
+    "`yolo export model=best.pt format=onnx`"
+)
+_MODELS = (".onnx", ".tflite", ".param")
 _NOT_READ = {
     ".py": "a Python config is never run; pass mmdetection's Config.fromfile(path), or use frameworks.mmdet_anchors",
     **dict.fromkeys([".npy", ".npz", ".csv", ".bin"], _ARRAY),
-    **dict.fromkeys([".onnx", ".pt", ".pth", ".pb", ".caffemodel", ".weights", ".engine", ".pdmodel"], _WEIGHTS),
+    **dict.fromkeys([".pb", ".caffemodel", ".weights", ".engine", ".pdmodel"], _WEIGHTS),
+    **dict.fromkeys([".pt", ".pth"], _CHECKPOINT),
     **dict.fromkeys([".pkl", ".pickle"], "a pickle can run code, so it is never loaded; save priors as JSON"),
 }
 
 
+def _is_model(source: Any, preset: Any) -> bool:
+    if not isinstance(source, (str, os.PathLike)):
+        return hasattr(source, "get_modelmeta")
+    path = Path(source)
+    if path.suffix.lower() == ".xml":  # Without either, it is read for its PriorBox layers.
+        return preset is not None or path.with_name("metadata.yaml").is_file() or path.with_suffix(".yaml").is_file()
+    return path.suffix.lower() in _MODELS or path.is_dir()
+
+
 def load(
-    source: FilePath | Mapping[str, Any] | Any, *, image_size: Size | None = None, feature_maps: Maps = None
+    source: FilePath | Mapping[str, Any] | Any,
+    *,
+    preset: str | PriorBox | None = None,
+    image_size: Size | None = None,
+    feature_maps: Maps = None,
 ) -> PriorBox:
-    """A model's priors, with whatever it says of its coder and options. Nothing in a file is ever executed.
+    """A model's description, from its own file or its config. Nothing in a file is ever executed.
 
     Args:
-        source: a file, whose extension says what it is: Caffe's .prototxt, TensorFlow's pipeline .config, MediaPipe's
-            .pbtxt, OpenVINO's .xml, Darknet's .cfg or a .tflite model. Or a dict, JSON, TOML or YAML with `to_dict()`'s
-            form, a builder's name and arguments, ssd.pytorch's cfg, YOLOv5's model, or the resolved config of
-            mmdetection or detectron2. Or a live torchvision model.
-        image_size: overrides the source's, or supplies what it leaves open.
+        source: a model: an .onnx or .tflite file, a folder for OpenVINO or NCNN, an `onnxruntime.InferenceSession`
+            or a live torchvision model. Or a config: Caffe's .prototxt, TensorFlow's pipeline .config, MediaPipe's
+            .pbtxt, OpenVINO's .xml or Darknet's .cfg. Or a dict, JSON, TOML or YAML with `to_dict()`'s form, a
+            builder's name and arguments, ssd.pytorch's cfg, YOLOv5's model, or the resolved config of mmdetection or
+            detectron2.
+        preset: for a model that does not say what it is: a preset's name, or priors of your own. The size, tensors,
+            class count and quantisation come from the model, and are checked against it.
+        image_size: supplies what the source leaves open, or overrides a config's.
         feature_maps: likewise.
+
+    Returns:
+        The priors, with whatever the source says of the coder, options, exports, inputs and classes.
+
+    Raises:
+        ValueError: the source is damaged, or does not determine the priors. The message says what to pass.
+        ModuleNotFoundError: its format needs an extra that is not installed.
     """
     size = None if image_size is None else checks.size("image_size", image_size)
-    if isinstance(source, Mapping):
-        return from_mapping(source, size, feature_maps)
-    if not isinstance(source, (str, os.PathLike)):
+    if _is_model(source, preset):
+        from ..models import from_model as from_model_file
+
+        return from_model_file(source, preset, size, feature_maps)
+    if not isinstance(source, (str, os.PathLike, Mapping)) or preset is not None:
         from .torchvision_model import from_model, kind_of
 
+        if preset is not None:
+            raise ValueError("preset is for a model's own file or session, and this source is neither")
         if kind_of(source):
             return from_model(source, size, feature_maps)
-        if hasattr(source, "to_dict"):  # As mmengine's Config has.
-            return from_mapping(checks.mapping("source", source.to_dict()), size, feature_maps)
-        raise TypeError(f"source must be a path, a dict or a torchvision model, got {checks.shown(source)}")
+        if not hasattr(source, "to_dict"):  # As mmengine's Config has.
+            raise TypeError(
+                f"source must be a path, a dict, a session or a torchvision model, got {checks.shown(source)}"
+            )
+        source = checks.mapping("source", source.to_dict())
+    if isinstance(source, Mapping):
+        return from_mapping(source, size, feature_maps)
     path = Path(source)
     suffix = Path(path.name.lower().removesuffix(".txt")).suffix  # Browsers and Notepad add the .txt.
     with checks.within(path):
         if suffix not in READERS:
             path.stat()  # A missing file is the likelier mistake.
-            raise ValueError(_NOT_READ.get(suffix, f"a config's name must end in one of {', '.join(READERS)}"))
+            raise ValueError(_NOT_READ.get(suffix, f"the name must end in one of {', '.join([*READERS, *_MODELS])}"))
         priors: PriorBox = import_module(f".{READERS[suffix]}", __name__).read(path, size, feature_maps)
         return priors
 

@@ -11,6 +11,7 @@ from ..._builders.ssd import ssd
 from ..._builders.stored import stored_priors
 from ..._model import migrations
 from ..._model.coder import Coder
+from ..._model.inputs import Inputs
 from ..._model.layer import Layer
 from ..._model.outputs import Outputs
 from ..._model.priors import FILE_VERSION, PriorBox, built_by, derived, rebuilt, recipe_of
@@ -62,7 +63,7 @@ def _with_recipe(priors: PriorBox, saved: Any) -> PriorBox:
 
 
 def from_saved(config: dict[str, Any]) -> PriorBox:
-    """Version 2 added the options and exports, and 3 the classes. Without those, priors get their builder's."""
+    """Version 2 added the options and exports, and 3 the classes and inputs. Those left out are the builder's."""
     version = config.pop("version")
     if version not in range(1, FILE_VERSION + 1):
         raise ValueError(f"version is {checks.shown(version)}, but this priorbox reads versions 1 to {FILE_VERSION}")
@@ -73,6 +74,8 @@ def from_saved(config: dict[str, Any]) -> PriorBox:
     if "exports" in usage:
         exports = checks.mapping("exports", usage["exports"]).items()
         usage["exports"] = {name: _call(f"exports[{name!r}]", Outputs, export) for name, export in exports}
+    if "inputs" in usage:
+        usage["inputs"] = _call("inputs", Inputs, usage["inputs"])
     if "boxes" in config:
         return _call("the config", stored_priors, config).replace(**usage)
     recipe = config.pop("recipe", None)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ... import _checks as checks
-from ..files import MAX_CONFIG_BYTES, MAX_DEPTH, TOO_DEEP, needs_extra, read_text
+from ..._checks import needs_extra
+from ..files import MAX_CONFIG_BYTES, MAX_DEPTH, TOO_DEEP, read_text
 
 with needs_extra("configs", "reading Caffe, TensorFlow and MediaPipe configs"):
     from google.protobuf import text_format

@@ -12,7 +12,7 @@ from priorbox._kernels.common.sort cimport descending, sort_front
 from priorbox._kernels.detect.head cimport Head, prior_of, rows_of
 from priorbox._kernels.match.search cimport NEVER
 from priorbox._kernels.plan.plan cimport Plan, level_of
-from priorbox._kernels.view.view cimport gather
+from priorbox._kernels.view.view cimport value_in
 from priorbox_c cimport PRIORBOX_ACROSS_CLASSES, PRIORBOX_WEIGHTED, priorbox_detect_settings
 
 cdef extern from *:
@@ -121,11 +121,10 @@ cdef inline bint within_cap(Candidates* c, Py_ssize_t group, Py_ssize_t cap, uin
 
 cdef inline bint is_rows_best(const Candidates* c, uint32_t row, uint32_t label) noexcept nogil:
     """Among all classes, and so also among those that their thresholds kept from being candidates."""
-    cdef float own, other
+    cdef float own = value_in(&c.head.scores, row, label), other
     cdef Py_ssize_t k
-    gather(&c.head.scores, row, label, 1, 1, &own, 1)
     for k in range(c.head.scores.columns):
-        gather(&c.head.scores, row, k, 1, 1, &other, 1)
+        other = value_in(&c.head.scores, row, k)
         if (other > own or (other == own and k < label)) and k != c.plan.coder.background:
             return False
     return True

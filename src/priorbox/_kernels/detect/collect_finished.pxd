@@ -8,18 +8,12 @@ from priorbox._kernels.common.machine cimport LANES, vec_all, vec_store
 from priorbox._kernels.common.sort cimport descending
 from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.detect.candidates cimport Candidates, room_for, threshold_for
-from priorbox._kernels.detect.head cimport Head, is_chance, prior_of, rows_of
-from priorbox._kernels.view.view cimport gather, gather_row
+from priorbox._kernels.detect.head cimport is_chance, prior_of, rows_of
+from priorbox._kernels.view.view cimport gather_row, value_in
 from priorbox_c cimport PRIORBOX_BAD_LABEL, PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION
 
 cdef enum:
     MOST_LABELS = 1 << 24  # Beyond this, float32 does not hold every whole number.
-
-
-cdef inline float label_in(const Head* head, Py_ssize_t row) noexcept nogil:
-    cdef float label
-    gather(&head.labels, row, 0, 1, 1, &label, 1)
-    return label
 
 
 cdef inline Status collect_finished(Candidates* c) noexcept nogil:
@@ -36,7 +30,7 @@ cdef inline Status collect_finished(Candidates* c) noexcept nogil:
         if not is_chance(c.head, score[0]):
             return status(PRIORBOX_BAD_SCORE, prior_of(c.head, row), "a score is NaN, or outside [0, 1]")
         if score[0] > 0:
-            label = label_in(c.head, row)
+            label = value_in(&c.head.labels, row, 0)
             if not (0 <= label < (c.head.classes or MOST_LABELS) and label == floor(label)):
                 return status(PRIORBOX_BAD_LABEL, prior_of(c.head, row), "a label is no whole number, or no class")
             c.keys[c.count] = descending(score[0], <uint32_t>row)

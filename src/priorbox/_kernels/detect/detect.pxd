@@ -13,10 +13,9 @@ from priorbox._kernels.detect.by_class cimport goes_class_by_class, order_of_fir
 from priorbox._kernels.detect.candidates cimport Candidates, clear_candidates, close_candidates, label_of, prune, row_of
 from priorbox._kernels.detect.choose cimport Chosen, choose, close_chosen, finish_chosen
 from priorbox._kernels.detect.collect cimport collect
-from priorbox._kernels.detect.collect_finished cimport label_in
 from priorbox._kernels.detect.head cimport Head, is_chance, point_count, prior_of, rows_of
 from priorbox._kernels.plan.plan cimport Plan
-from priorbox._kernels.view.view cimport Part, gather, gather_row
+from priorbox._kernels.view.view cimport Part, gather, gather_row, value_in
 from priorbox_c cimport (
     PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION, PRIORBOX_NO_NMS, PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_WEIGHTED,
     priorbox_detect_settings,
@@ -135,7 +134,7 @@ cdef inline void write_detections(const Detector* d, const Found* out) noexcept 
         out.scores[i], out.labels[i] = value_of(c.keys[at]), label_of(c, c.keys[at])
         out.indices[i] = prior_of(c.head, row)
         if c.head.labels.count:
-            out.labels[i] = <int64_t>label_in(c.head, row)
+            out.labels[i] = <int64_t>value_in(&c.head.labels, row, 0)
         for k in range(4):
             out.boxes[4 * i + k] = <float>values[k]
         for k in range(2 * points):

@@ -6,7 +6,7 @@ from priorbox._kernels.common.machine cimport LANES
 from priorbox._kernels.common.status cimport Status, no_memory, null_argument, ok
 from priorbox._kernels.library.arguments cimport priorbox_variant
 from priorbox._kernels.library.handle cimport (
-    Handle, describe_handle, generate_priors, get_settings, read_description, release_handle,
+    Handle, describe_handle, generate_priors, get_settings, place_in_input, read_description, release_handle,
 )
 from priorbox._kernels.library.inference cimport (
     Workspace, decode_outputs, detect_outputs, explain_misfit, release_workspace, suppress_boxes,
@@ -42,4 +42,5 @@ cdef inline void fill_variant(priorbox_variant* variant) noexcept nogil:
     variant.lanes, variant.create, call.release = LANES, create_handle, release_handle
     call.describe, call.get_settings, call.generate = describe_handle, get_settings, generate_priors
     call.create_workspace, call.release_workspace, call.explain = create_workspace, release_workspace, explain_misfit
+    call.place = place_in_input
     call.detect, call.decode, call.nms, call.encode = detect_outputs, decode_outputs, suppress_boxes, encode_truth

@@ -8,18 +8,20 @@ from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.library.arguments cimport (
     LEAST_CODER, LEAST_DESCRIPTION, LEAST_DETECT, LEAST_EXPORT, LEAST_MATCH, among, bad_struct, entry_of, is_coordinate,
-    is_length, is_whole, no_room, priorbox_variant, read_struct, usable, write_struct,
+    is_length, is_whole, no_room, priorbox_variant, read_photo, read_struct, usable, write_struct,
 )
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
 from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
+from priorbox._kernels.plan.photo cimport Photo, pixels_for
 from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
 from priorbox_c cimport (
     PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CXCYWH, PRIORBOX_CYCXHW,
     PRIORBOX_FORCE_BIPARTITE, PRIORBOX_LARGEST, PRIORBOX_MAX_BINS, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_LAYERS,
     PRIORBOX_MAX_PRIORS, PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES,
-    PRIORBOX_STEP_FLOOR, PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, priorbox_coder, priorbox_columns, priorbox_description,
-    priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_info, priorbox_layer, priorbox_match_settings,
+    PRIORBOX_STEP_FLOOR, PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, priorbox_area, priorbox_coder, priorbox_columns,
+    priorbox_description, priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_info, priorbox_layer,
+    priorbox_match_settings, priorbox_source,
 )
 
 cdef struct Handle:  # It owns its memory and no Python object, so it needs no interpreter.
@@ -214,6 +216,26 @@ cdef inline Status get_settings(
     if match != NULL:
         write_struct(match, &(<const Handle*>opaque).match)
     return ok()
+
+
+cdef inline Status place_in_input(
+    const priorbox_handle* opaque, size_t height, size_t width, const priorbox_detect_settings* given,
+    priorbox_area* out,
+) noexcept nogil:
+    cdef const Handle* handle = <const Handle*>opaque
+    if opaque == NULL or out == NULL:
+        return null_argument()
+    if given != NULL and not is_whole(given, LEAST_DETECT):
+        return bad_struct()
+    if not (height and width):
+        return status(PRIORBOX_BAD_SIZE, -1, "a height and a width must be from 1 to 2^28")
+    cdef int letterbox = given.letterbox if given != NULL else handle.detect.letterbox
+    cdef priorbox_source source = priorbox_source(height, width, 0, 0, 0, 0)
+    cdef Photo photo
+    cdef Status result = read_photo(&handle.plan, &source, letterbox, &photo)
+    if not result.code:
+        out[0] = pixels_for(photo, handle.plan.side[1], handle.plan.side[0], letterbox)
+    return result
 
 
 cdef inline Status generate_priors(const priorbox_handle* opaque, float* out, size_t capacity) noexcept nogil:

@@ -5,7 +5,8 @@ from libc.math cimport floor, rint
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
     PRIORBOX_LETTERBOX_CENTER, PRIORBOX_LETTERBOX_CENTER_EXACT, PRIORBOX_LETTERBOX_CENTER_TRUNCATED,
-    PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_TOP_LEFT, PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT,
+    PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_TOP_LEFT,
+    PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT, priorbox_area,
 )
 
 cdef struct Photo:
@@ -37,6 +38,21 @@ cdef inline void place_photo(Photo* photo, double height, double width, int lett
         photo.top, photo.left = (height - photo.inner_height) / 2, (width - photo.inner_width) / 2
     if letterbox == PRIORBOX_LETTERBOX_CENTER:
         photo.top, photo.left = floor(photo.top), floor(photo.left)
+
+
+cdef inline priorbox_area pixels_for(Photo photo, double height, double width, int letterbox) noexcept nogil:
+    """The whole pixels that a project resizes its photo to. Some map boxes back from a more exact place."""
+    photo.top, photo.left, photo.inner_height, photo.inner_width = 0, 0, height, width
+    if letterbox == PRIORBOX_LETTERBOX_TOP_LEFT_BY_HEIGHT:
+        place_photo(&photo, height, width, PRIORBOX_LETTERBOX_CENTER_TRUNCATED)
+        photo.top = photo.left = 0
+    elif letterbox == PRIORBOX_LETTERBOX_CENTER_EXACT:
+        place_photo(&photo, height, width, PRIORBOX_LETTERBOX_CENTER)
+    elif letterbox != PRIORBOX_LETTERBOX_STRETCH:
+        place_photo(&photo, height, width, letterbox)
+    return priorbox_area(
+        <size_t>photo.top, <size_t>photo.left, <size_t>max(photo.inner_height, 1), <size_t>max(photo.inner_width, 1)
+    )
 
 
 cdef inline Mapping to_photo(const Plan* plan, const Photo* photo) noexcept nogil:

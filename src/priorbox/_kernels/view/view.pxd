@@ -169,6 +169,11 @@ cdef inline void gather(
     widen(view, row_in(view, row) + first * view.column_stride, every * view.column_stride, count, out, step)
 
 
+cdef inline float value_in(const Part* part, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
+    cdef const View* view = view_of(part, row)
+    return value_at(row_in(view, row) + column * view.column_stride, view.type, view.scale, view.zero_point)
+
+
 cdef inline void gather_row(const Part* part, Py_ssize_t row, float* out) noexcept nogil:
     gather(part, row, 0, 1, part.columns, out, 1)
 

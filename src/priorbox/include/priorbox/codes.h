@@ -79,6 +79,8 @@ enum priorbox_clamp {
 };
 /* When supposed logits are refused as probabilities: if they all lie in [0, 1] and differ, even if not, or never. */
 enum priorbox_doubt { PRIORBOX_DOUBT_USUAL, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE };
+enum priorbox_channels { PRIORBOX_CHANNELS_NONE, PRIORBOX_CHANNELS_RGB, PRIORBOX_CHANNELS_BGR, PRIORBOX_CHANNELS_GREY };
+enum priorbox_interpolation { PRIORBOX_RESIZE_LINEAR, PRIORBOX_RESIZE_CUBIC, PRIORBOX_RESIZE_WARP };
 enum priorbox_layout { PRIORBOX_LAYOUT_NONE, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC };
 enum priorbox_levels { PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART };
 enum priorbox_order { PRIORBOX_ORDER_NONE, PRIORBOX_ORDER_CELL, PRIORBOX_ORDER_SHAPE };

@@ -117,6 +117,19 @@ typedef struct {
     int keypoints_in_pixels, in_photo;
 } priorbox_export;
 
+/* How a photo's pixels, from 0 to 255, become the input: (pixel * scale - mean) / std. */
+typedef struct {
+    size_t struct_size;
+    int channels;           /* priorbox_channels */
+    double scale;           /* 0 if it is not known. */
+    double mean[3], std[3]; /* In the input's order of channels. */
+    int pad;                /* The pixel value around the photo, or -1 if it is not known. */
+    int layout, type;       /* priorbox_layout and priorbox_type */
+    double step;            /* An integer type holds round(value / step) + zero_point. */
+    int zero_point;
+    int interpolation; /* priorbox_interpolation */
+} priorbox_inputs;
+
 typedef struct {
     size_t struct_size;
     size_t height, width; /* The input size that it was written for. */
@@ -130,7 +143,8 @@ typedef struct {
     const priorbox_detect_settings *detect; /* NULL for the defaults of `detect`. */
     const priorbox_match_settings *match;   /* NULL for the defaults of `match`. */
     size_t name_count;
-    const char *const *names; /* In UTF-8, by label. They are for your program: the library does not read them. */
+    const char *const *names;      /* In UTF-8, by label. */
+    const priorbox_inputs *inputs; /* Or NULL. These and the names are for your program: the library reads neither. */
 } priorbox_description;
 
 typedef struct priorbox_handle priorbox_handle;
@@ -159,6 +173,14 @@ typedef struct {
     double height, width; /* Of the photo, for boxes in its pixels. Zeros keep the priors' unit. */
     double top, left, inner_height, inner_width; /* Its place in the input, in pixels. Zeros follow `letterbox`. */
 } priorbox_source;
+
+typedef struct {
+    size_t top, left, height, width;
+} priorbox_area;
+
+/* The pixels of the input that a photo of this size is to be resized to. Settings of NULL have the model's letterbox. */
+PRIORBOX_API priorbox_status priorbox_place(const priorbox_handle *, size_t height, size_t width,
+                                            const priorbox_detect_settings *, priorbox_area *out);
 
 /* ---- Inference ---- */
 
@@ -268,6 +290,7 @@ typedef struct {
     priorbox_status (*encode)(const priorbox_handle *, const priorbox_truth *, const priorbox_match_settings *,
                               priorbox_rows *);
     const char *(*explain)(const priorbox_workspace *);
+    priorbox_status (*place)(const priorbox_handle *, size_t, size_t, const priorbox_detect_settings *, priorbox_area *);
 } priorbox_functions;
 
 #ifdef __cplusplus

@@ -47,7 +47,8 @@ inline priorbox_tensor tensor(const void *data, const std::vector<int64_t> &shap
 inline const priorbox_functions &linked() {
     static const priorbox_functions functions = {
         priorbox_release, priorbox_describe, priorbox_get_settings, priorbox_generate, priorbox_create_workspace,
-        priorbox_release_workspace, priorbox_detect, priorbox_decode, priorbox_nms, priorbox_encode, priorbox_explain};
+        priorbox_release_workspace, priorbox_detect, priorbox_decode, priorbox_nms, priorbox_encode, priorbox_explain,
+        priorbox_place};
     return functions;
 }
 
@@ -75,6 +76,12 @@ public:
     }
 
     void generate(float *out, size_t capacity) const { check(call_->generate(get(), out, capacity)); }
+
+    priorbox_area place(size_t height, size_t width, const priorbox_detect_settings *settings = nullptr) const {
+        priorbox_area area;
+        check(call_->place(get(), height, width, settings, &area));
+        return area;
+    }
 
     priorbox_results detect(Workspace &workspace, const std::vector<priorbox_tensor> &tensors,
                             const priorbox_source &source = {}, const priorbox_detect_settings *settings = nullptr) const;

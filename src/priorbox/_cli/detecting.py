@@ -1,0 +1,102 @@
+"""The command that runs a model on photos."""
+
+import json
+import sys
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+
+import priorbox
+from priorbox import Detections, Postprocessor
+
+from .drawing import PHOTO_FILES, save_drawing
+from .outputs import refuse_to_overwrite
+from .priors import priors_from
+from .runtimes import Runtime, runtime_for
+from .tables import print_table, printable
+
+
+def _photos(given: list[str]) -> list[Path]:
+    found = []
+    for path in map(Path, given):
+        inside = sorted(p for p in path.iterdir() if p.suffix.lower() in PHOTO_FILES) if path.is_dir() else [path]
+        if not inside:
+            raise ValueError(f"{path}: the folder has no photos")
+        found += inside
+    return found
+
+
+def _drawings(output: str | None, photos: list[Path], is_one_file: bool) -> list[Path | None]:
+    """Checked before the work, so that a slip does not cost it."""
+    if output is None:
+        return [None] * len(photos)
+    if Path(output).suffix.lower() in PHOTO_FILES:
+        if not is_one_file or not Path(output).parent.is_dir():
+            raise ValueError(f"{output}: -o takes a file in an existing folder for one photo, and a folder for several")
+        targets = [Path(output)]
+    else:
+        targets = [Path(output, photo.name) for photo in photos]
+        if len(set(targets)) < len(targets):
+            raise ValueError("some photos have the same name, so their drawings would overwrite each other")
+    for photo, target in zip(photos, targets, strict=True):
+        refuse_to_overwrite(str(target), [str(photo)])
+    targets[0].parent.mkdir(parents=True, exist_ok=True)
+    return list(targets)
+
+
+def _detect(post: Postprocessor, runtime: Runtime, photo: np.ndarray, threshold: priorbox.DetectOptions) -> Detections:
+    size, letterbox = photo.shape[:2], None
+    if post.priors.detect_options.get("letterbox") == "pad":  # The model takes photos at their own size.
+        if runtime.takes_any_size:
+            step = int(max(layer.pixel_step(post.priors.image_size)[0] for layer in post.priors.layers))
+            post = Postprocessor(post.priors.resize([side + -side % step for side in size]), **threshold)
+        elif size[0] > post.priors.image_size[0] or size[1] > post.priors.image_size[1]:
+            letterbox = "top_left"
+    images = post.prepare(photo, letterbox=letterbox)  # type: ignore[arg-type]
+    outputs = runtime.run(np.repeat(images, runtime.batch, axis=0))
+    read = post.batch if runtime.batch > 1 else post
+    found = read(outputs, source_size=size, letterbox=letterbox)  # type: ignore[arg-type]
+    return found[0] if isinstance(found, list) else found
+
+
+def _print_rows(path: Path, found: Detections) -> None:
+    print(printable(f"{path}: {len(found)} found"))
+    names = found.names or found.labels.tolist()
+    rows = [
+        (n, f"{s:.3f}", *(f"{v:.1f}" for v in box)) for n, s, box in zip(names, found.scores, found.boxes, strict=True)
+    ]
+    if rows:
+        print_table(("class", "score", "x1", "y1", "x2", "y2"), rows)
+
+
+def detect(arguments: Namespace) -> int:
+    photos, priors = _photos(arguments.photos), priors_from(arguments)
+    threshold: priorbox.DetectOptions = {} if arguments.threshold is None else {"score_threshold": arguments.threshold}
+    post = Postprocessor(priors, arguments.export, **threshold)
+    if "op_inputs" in priors.exports:
+        raise ValueError("the model holds its own post-processing, so its outputs are finished detections already")
+    post.prepare(np.zeros((1, 1, 3), np.uint8))  # Whatever is wrong for all photos is said once.
+    runtime, results, failures = runtime_for(arguments.source), [], 0
+    has_folders = any(Path(given).is_dir() for given in arguments.photos)
+    drawings = _drawings(arguments.output, photos, len(photos) == 1 and not has_folders)
+    for count, (path, drawing) in enumerate(zip(photos, drawings, strict=True), 1):
+        if has_folders:
+            print(f"photo {count} of {len(photos)}", end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr)
+        try:
+            photo = priorbox.read_photo(path)
+            found = _detect(post, runtime, photo, threshold)
+            if drawing:
+                save_drawing(photo, found, drawing)
+        except (OSError, ValueError) as error:
+            problem, failures = str(getattr(error, "strerror", None) or error).removeprefix(f"{path}: "), failures + 1
+            print(printable(f"priorbox: error: {path}: {' '.join(problem.split())}"), file=sys.stderr)
+            results.append({"photo": str(path), "error": problem})
+            continue
+        if arguments.json:
+            results.append({"photo": str(path), "detections": found.to_records()})  # type: ignore[dict-item]
+        else:
+            _print_rows(path, found)
+    if arguments.json:
+        print(json.dumps(results))
+    return 2 if failures == len(photos) else int(failures > 0)
