@@ -62,9 +62,8 @@ STATEMENTS = {
     "efficientdet_d0 efficientdet_lite0": {"logits": "logits | offsets", "probabilities": "chances | offsets"},
     "mediapipe_efficientdet_lite0": {"tflite": "chances | offsets"},
     "yolact_base yolact_plus": {
-        "probabilities": "offsets | softmaxed | extras",
-        "logits": "offsets | logits | extras",
-        "with_prototypes": "offsets | softmaxed | extras | priors | prototypes",
+        "probabilities": "offsets | softmaxed | extras | priors | prototypes",
+        "logits": "offsets | logits | extras | prototypes",
         "without_masks": "offsets | softmaxed",
     },
     "mmdet_atss torchvision_fcos": {"logits": "logits | offsets | object_logit"},
@@ -78,9 +77,15 @@ STATEMENTS = {
     "yolov8_pose": ultralytics("point_offsets", "points", "points/")
     | {"tflite_pixel_keypoints": "joined cxcywh/ chances points", "rknn": "levels offsets logits | all_points"},
     "yolov8_seg": SEGMENTING
-    | {f"{name}_with_prototypes": SEGMENTING[name] for name in ("onnx", "tflite", "raw", "split")}
     | {"rknn": "levels offsets | chances | sum | extras | prototypes"},
     "yolo26": ultralytics() | {"hailo": "levels offsets | logits", "rknn": "joined xyxy | chances"},
+    "yolo26_pose": ultralytics("point_offsets", "points", "points/")
+    | {"tflite_pixel_keypoints": "joined cxcywh/ chances points"},
+    "yolo26_seg": SEGMENTING,
+    "yolov8_obb yolo26_obb": {
+        export: words.replace("cxcywh", "turned").replace("xyxy", "turned")
+        for export, words in ultralytics("raw_angle", "angle", "angle").items()
+    },
     "yolox": {
         "onnx": "offsets object chances",
         "decoded": "joined cxcywh object chances",
@@ -142,7 +147,13 @@ def scene_of(name):
     size, best = np.array(priors.image_size[::-1]), np.zeros((count, 2))
     best[rows] = np.column_stack([scores, labels])
     cxcywh = np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]])
+    raw_angle = rng.normal(0, 1, (count, 1))
+    angle = (sigmoid(raw_angle) - 0.25) * np.pi if name == "yolov8_obb" else raw_angle
+    origins = priors.generate(format="cxcywh", normalized=False)[:, :2]
+    (dx, dy), cos, sin = np.hsplit(cxcywh[:, :2] - origins, 2), np.cos(angle), np.sin(angle)
+    turned = np.hstack([origins + np.hstack([dx * cos - dy * sin, dx * sin + dy * cos]), cxcywh[:, 2:]])
     blocks = {
+        "raw_angle": raw_angle, "angle": angle, "turned": turned, "turned/": turned / np.tile(size, 2),
         "offsets": offsets, "squashed": sigmoid(offsets), "xyxy": xyxy, "xyxy/": xyxy / np.tile(size, 2),
         "xyxy_in_photo": ZOOM * xyxy, "cxcywh": cxcywh, "cxcywh/": cxcywh / np.tile(size, 2),
         "logits": logits, "chances": chances, "softmaxed": softmaxed,
@@ -212,7 +223,12 @@ def assert_is_the_scene(found, name, export, scene, form):
     assert found.labels.tolist() == scene.labels.tolist(), form
     assert found.indices.tolist() == ([0, 1, 2, 3] if words[0] == "finished" else rows.tolist()), form
     np.testing.assert_allclose(found.scores, scene.scores, atol=1e-5, err_msg=form)
-    np.testing.assert_allclose(found.boxes, ZOOM * scene.blocks["xyxy"][rows], atol=2e-3, err_msg=form)
+    if name.endswith("_obb"):
+        expected = np.hstack([ZOOM * scene.blocks["turned"][rows], scene.blocks["angle"][rows]])
+        np.testing.assert_allclose(found.rotated, expected, atol=2e-3, err_msg=form)
+    else:
+        np.testing.assert_allclose(found.boxes, ZOOM * scene.blocks["xyxy"][rows], atol=2e-3, err_msg=form)
+    assert (found.masks is not None) == ("prototypes" in words), form
     assert (found.keypoints is not None) == any("point" in word for word in words), form
     if found.keypoints is not None:
         points = scene.blocks["points"][rows].reshape(*found.keypoints.shape[:2], -1)

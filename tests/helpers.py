@@ -1,6 +1,6 @@
 """Strategies and plain reference code that several test files use."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from unittest.mock import Mock
 
 import numpy as np
@@ -35,7 +35,9 @@ def assert_same_detections(actual, expected):
     if isinstance(actual, str) or isinstance(expected, str):
         assert actual == expected
     else:
-        np.testing.assert_equal(astuple(actual), astuple(expected))
+        np.testing.assert_equal(
+            *(astuple(replace(d, masks=(d.masks and d.masks.rle()) or None)) for d in (actual, expected))
+        )
 
 
 def outcome(call):

@@ -26,6 +26,7 @@ __all__ = [
     "Inputs",
     "Layer",
     "Location",
+    "Masks",
     "MatchOptions",
     "Outputs",
     "Postprocessor",
@@ -53,6 +54,7 @@ __all__ = [
     "identify",
     "load",
     "match",
+    "merge",
     "nms",
     "plot",
     "preset",
@@ -79,9 +81,11 @@ if TYPE_CHECKING:
     from ._builders.stored import from_array
     from ._infer.detection import decode, detect, detect_batch
     from ._infer.detections import Detections
+    from ._infer.masks import Masks
     from ._infer.postprocessor import Postprocessor
     from ._infer.quantized import Quantized
     from ._infer.suppression import nms
+    from ._infer.tiles import merge
     from ._io.annotations import Annotations, read_annotations
     from ._io.c_header import export_header
     from ._io.configs import load
@@ -106,6 +110,8 @@ else:
         "._train.maps": ["flatten"],
         "._model.options": ["DetectOptions", "MatchOptions"],
         "._infer.postprocessor": ["Postprocessor"],
+        "._infer.masks": ["Masks"],
+        "._infer.tiles": ["merge"],
         "._infer.quantized": ["Quantized"],
         "._infer.suppression": ["nms"],
         "._train.targets": ["SparseTargets", "Targets"],

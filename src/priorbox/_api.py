@@ -31,7 +31,7 @@ class PriorBox(priors.PriorBox):
             self._recipe = recipe
             self._recipe = priors.recipe_of(priors.rebuilt(self, recipe.parameters))
         if usage and not (recipe and usage[0] == recipe.usage):
-            self._usage = usage[0]
+            self._usage = usage[0]._replace(exports=migrations.exports(usage[0].exports))
         elif self._recipe:
             self._usage = self._recipe.usage
 

@@ -105,7 +105,11 @@ def corners(name: str, value: Any, convert: Callable[[str, Any], NDArray[Any]] =
 
 
 def scored_boxes(boxes: Any, scores: Any, labels: Any) -> tuple[Floats, Floats, Longs | None]:
-    rows, values = corners("boxes", boxes), floats("scores", scores)
+    is_rotated = not hasattr(boxes, "format") and (given := floats("boxes", boxes)).shape[1:] == (5,)
+    rows, values = (
+        given if is_rotated and len(given) <= MAX_ITEMS else corners("boxes", boxes),
+        floats("scores", scores),
+    )
     if values.shape != (len(rows),):
         raise ValueError(f"scores must have shape ({len(rows)},), one for each box, got {values.shape}")
     return rows, values, None if labels is None else integers("labels", labels, len(rows))

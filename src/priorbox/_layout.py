@@ -57,6 +57,7 @@ class Why(IntEnum):
     TWO_ORDERS = 7
     WRONG_BACKGROUND = 8
     TOO_MANY_SCORES = 9
+    WRONG_PROTOTYPES = 10
 
 
 class Misfit(Exception):

@@ -25,7 +25,7 @@ class DetectSettings(Sized):
         activation=c_int, nms=c_int, clip=c_int, letterbox=c_int, best_class=c_int, plus_one=c_int,
         score_threshold=c_float, iou_threshold=c_float, top_k=c_size_t, top_k_per_layer=c_size_t,
         max_detections=c_size_t, threshold_count=c_size_t, score_thresholds=POINTER(c_float), overlap=c_int,
-        beta=c_float, max_candidates=c_size_t, clip_keypoints=c_int,
+        beta=c_float, max_candidates=c_size_t, clip_keypoints=c_int, sigma=c_float, crop_cells=c_int,
     )  # fmt: skip
 
 

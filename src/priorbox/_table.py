@@ -36,8 +36,8 @@ Objectness = Literal["product", "root", "product_or_alone", "product_after"]
 Rule = Literal["iou", "atss"]
 Force = Literal["bipartite", "best", "ties", "all_best", "best_first", "nearest"]
 Activation = Literal["softmax", "sigmoid"]
-Suppression = Literal["per_class", "across_classes", "weighted", "per_layer", "fast"] | None
-Overlap = Literal["iou", "diou", "smaller"]
+Suppression = Literal["per_class", "across_classes", "weighted", "per_layer", "fast", "soft", "soft_linear"] | None
+Overlap = Literal["iou", "diou", "smaller", "probiou"]
 Axes = Literal["nchw", "nhwc"]
 ChannelOrder = Literal["rgb", "bgr", "grey"]
 Interpolation = Literal["linear", "cubic", "warp"]
@@ -54,7 +54,7 @@ STEP_RULES: tuple[StepRule | None, ...] = (None, *get_args(StepRule))
 OBJECTNESS: tuple[Objectness | None, ...] = (None, *get_args(Objectness))
 RULES: tuple[Rule, ...] = get_args(Rule)
 FORCES: tuple[Force | None, ...] = (None, *get_args(Force))
-PARTS = ("offsets", "scores", "objectness", "keypoints", "extras", "unused", "labels")
+PARTS = ("offsets", "scores", "objectness", "keypoints", "extras", "unused", "labels", "angle", "prototypes")
 TYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "bfloat16")
 LAYOUTS: tuple[Axes | None, ...] = (None, *get_args(Axes))
 CHANNEL_ORDERS: tuple[ChannelOrder | None, ...] = (None, *get_args(ChannelOrder))
@@ -62,7 +62,16 @@ INTERPOLATIONS: tuple[Interpolation, ...] = get_args(Interpolation)
 ORDERS: tuple[Order | None, ...] = (None, *get_args(Order))
 LEVELS = (None, False, True)  # The values of `per_level`.
 ACTIVATIONS: tuple[Activation | None, ...] = (None, *get_args(Activation))
-SUPPRESSIONS: tuple[Suppression, ...] = ("per_class", "across_classes", "weighted", None, "per_layer", "fast")
+SUPPRESSIONS: tuple[Suppression, ...] = (
+    "per_class",
+    "across_classes",
+    "weighted",
+    None,
+    "per_layer",
+    "fast",
+    "soft",
+    "soft_linear",
+)
 OVERLAPS: tuple[Overlap, ...] = get_args(Overlap)
 CLAMPS: tuple[Clamp, ...] = (False, True, "after", "photo", "photo_before")
 DOUBTS = ("usual", "equal_too", "none")
@@ -91,6 +100,7 @@ class Code(IntEnum):
     BOXES_NOT_DECODED = 16
     NOT_KEYPOINTS = 17
     KEYPOINTS_IN_PIXELS = 18
+    BAD_MASK = 19
 
 
 class Refused(Exception):
@@ -126,8 +136,13 @@ class Picked(NamedTuple):
     stray: float  # Half a step of its scores, if they were quantised.
 
 
+# Where a mask lies. `_kernels/masks/geometry.pxd` explains the fields. The axes are x and y.
+_SAMPLES = [("origin", "f8"), ("step", "f8"), ("count", "f8")]
+_AXIS = [("first_pixel", "f8"), ("pixels", _SAMPLES), ("enlarged", _SAMPLES), ("first_cell", "f8"), ("cells", "f8")]
+MASK_PLACE = np.dtype([("axes", _AXIS, (2,)), ("start", "f8")])
+
 Place = tuple[float, float, float, float]  # Top, left, height and width, in pixels of the input.
-# boxes, scores, labels, indices, keypoints, visibility, extras
-DetectionArrays = tuple[Floats, Floats, Longs, Longs, Floats | None, Floats | None, Floats | None]
+# boxes, scores, labels, indices, keypoints, visibility, extras, rotated
+DetectionArrays = tuple[Floats, Floats, Longs, Longs, Floats | None, Floats | None, Floats | None, Floats | None]
 # indices, offsets, labels, matches, ignored, keypoints, keypoint_mask
 SparseArrays = tuple[Longs, Floats, Longs, Ints, Longs, Floats | None, Flags | None]

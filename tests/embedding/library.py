@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import priorbox
+from priorbox._infer.masks import masks_from_crops
 from priorbox._structs import DetectSettings, MatchSettings
 
 PATH = Path(priorbox.__file__).parent / "lib" / f"libpriorbox.{'dylib' if sys.platform == 'darwin' else 'so'}"
@@ -34,7 +35,7 @@ Outputs = struct(tensor_count=c_size_t, tensors=POINTER(Tensor), exported_as=c_v
 Results = struct(
     count=c_size_t, points=c_size_t, extra_columns=c_size_t, boxes=POINTER(c_float), scores=POINTER(c_float),
     labels=POINTER(c_int64), indices=POINTER(c_int64), keypoints=POINTER(c_float), visibility=POINTER(c_float),
-    extras=POINTER(c_float),
+    extras=POINTER(c_float), rotated=POINTER(c_float), masks=POINTER(c_size_t * 4),
 )  # fmt: skip
 Truth = struct(
     count=c_size_t, boxes=c_void_p, labels=c_void_p, points=c_size_t, visibility=c_int, keypoints=c_void_p,
@@ -77,7 +78,7 @@ class Model:
         call("create", description, *size, byref(self.handle))
         call("create_workspace", byref(self.workspace))
         call("describe", self.handle, pointer(info))
-        self.count = int(info[0])
+        self.count, self.size = int(info[0]), info[1:3]
 
     def __del__(self):
         ctypes.CDLL(PATH).priorbox_release(self.handle)
@@ -102,10 +103,27 @@ class Model:
             "visibility": bool(found.visibility) and (points,),
             "extras": found.extra_columns and (found.extra_columns,),
         }
-        return priorbox.Detections(**{
+        shapes["rotated"], masks = bool(found.rotated) and (5,), None
+        if found.masks:
+            masks = masks_from_crops(
+                tuple(map(int, source_size if len(source_size) else self.size)),
+                [self.crop(found, k) for k in range(found.count)],
+            )
+            assert [mask["counts"] for mask in masks.rle()] == [self.rle(k) for k in range(found.count)]
+        return priorbox.Detections(masks=masks, **{
             name: np.ctypeslib.as_array(getattr(found, name), (found.count, *shape)).copy()
             for name, shape in shapes.items() if isinstance(shape, tuple)
         })  # fmt: skip
+
+    def crop(self, found, index):
+        top, left, *shape = found.masks[index]
+        pixels = np.empty(shape, bool)
+        call("mask", self.workspace, index, pointer(pixels), pixels.size)
+        return top, left, pixels
+
+    def rle(self, index):
+        call("mask_rle", self.workspace, index, byref(text := c_char_p()))
+        return text.value.decode()
 
     def place(self, photo_size):
         area = np.zeros(4, np.uintp)
@@ -124,8 +142,9 @@ class Model:
 
     def nms(self, boxes, scores, labels, settings):
         kept, classes = Results(), None if labels is None else pointer(labels)
-        call("nms", self.workspace, pointer(boxes), pointer(scores), classes, len(boxes), byref(settings), byref(kept))
-        return kept.indices[: kept.count]
+        name = "nms_rotated" if boxes.shape[1] == 5 else "nms"
+        call(name, self.workspace, pointer(boxes), pointer(scores), classes, len(boxes), byref(settings), byref(kept))
+        return (kept.indices[: kept.count], kept.scores[: kept.count]) if kept.scores else kept.indices[: kept.count]
 
     def decode(self, arrays):
         boxes = np.empty((self.count, 4), np.float32)

@@ -22,10 +22,15 @@ HERE = Path(__file__).parent
 
 def random_outputs(priors, export, rng):
     """What an export of a model with five classes could return."""
-    widths = {"offsets": 4 if export.decoded else 4 * (priors.coder.bins or 1), "objectness": 1, "keypoints": 6}
+    widths = {
+        "offsets": 4 if export.decoded else 4 * (priors.coder.bins or 1),
+        "objectness": 1,
+        "keypoints": 6,
+        "angle": 1,
+    }
     classes = max(5, (priors.coder.background or 0) + 1)
     tensors = []
-    for columns in filter(None, export.tensors):
+    for columns in (columns for columns in export.tensors if columns and columns[0][0] != "prototypes"):
         parts = []
         for part, count in columns:
             shape = len(priors), count or widths.get(part, classes)
@@ -172,6 +177,16 @@ def test_three_shapes_on_three_by_three_cells_need_their_axes(described):
         Model(described(priors, export)).detect(maps)
     stated = Model(described(priors, export.replace(axes=["b h w a k"] * 2)))
     assert_same_detections(stated.detect(maps), priorbox.detect(priors, *parts))
+
+
+@pytest.mark.parametrize("mode", ["greedy", "soft", "soft_linear"])
+@pytest.mark.parametrize("columns", [4, 5])
+def test_rotated_and_soft_nms(described, mode, columns):
+    rng, model = np.random.default_rng(0), Model(described(priorbox.preset("ssd300")))
+    boxes, scores = np.sort(rng.uniform(0, 50, (200, columns)).astype(np.float32)), rng.random(200, np.float32)
+    settings = _structs.DetectSettings(nms={"greedy": 0, "soft": 6, "soft_linear": 7}[mode], iou_threshold=0.45)
+    expected = priorbox.nms(boxes, scores, nms=mode, score_threshold=0)
+    np.testing.assert_array_equal(model.nms(boxes, scores, None, settings), expected)
 
 
 def test_a_misfit_is_explained(described):

@@ -28,8 +28,6 @@ def assert_as_predicted(found, expected, suffix=""):
 @pytest.mark.parametrize("number", range(28))
 def test_ultralytics_exports(number, reference, backend):
     case = json.loads((reference / "files" / "index.json").read_text())[number]
-    if case["task"] in ("segment", "obb"):
-        return
     path, expected = reference / "files" / case["file"], np.load(reference / "files" / case["reference"])
     photo, priors = priorbox.read_photo(reference / "models" / "astronaut.png")[:330], priorbox.load(path)
     assert (list(priors.image_size), list(priors.names)) == (case["input_hw"], case["names"])

@@ -57,13 +57,14 @@ cdef tuple detection_arrays(const Detector* d):
     keypoints = empty((count, points, 2), FLOAT32) if points else None
     visibility = empty((count, points), FLOAT32) if points and d.candidates.plan.coder.visibility else None
     extras = empty((count, head.extras.columns), FLOAT32) if head.extras.count else None
+    rotated = empty((count, 5), FLOAT32) if head.angle.count else None
     cdef Found out = Found(
         boxes=<float*>data_of(boxes), scores=<float*>data_of(scores), labels=<int64_t*>data_of(labels),
         indices=<int64_t*>data_of(indices), keypoints=<float*>data_of(keypoints),
-        visibility=<float*>data_of(visibility), extras=<float*>data_of(extras),
+        visibility=<float*>data_of(visibility), extras=<float*>data_of(extras), rotated=<float*>data_of(rotated),
     )
     write_detections(d, &out)
-    return boxes, scores, labels, indices, keypoints, visibility, extras
+    return boxes, scores, labels, indices, keypoints, visibility, extras, rotated
 
 
 cdef object placement_of(const Placed* placed, Py_ssize_t columns):
@@ -77,7 +78,7 @@ cdef object placement_of(const Placed* placed, Py_ssize_t columns):
 cdef class Reading:
     cdef Planned planned
     cdef Layout layout
-    cdef readonly object images, box_shape
+    cdef readonly object images, box_shape, prototypes
 
     def __cinit__(self, Planned planned not None, export, shapes, int images, *, bytes listed=None, bint picked=False):
         cdef const priorbox_export* stated = <const priorbox_export*>address_of(export)
@@ -102,6 +103,8 @@ cdef class Reading:
         if misfit.why:
             raise MisfitError(misfit.why, misfit.number, misfit.given, misfit.columns, misfit.by_level)
         self.planned, self.images = planned, self.layout.images
+        if self.layout.prototypes.tensor >= 0:
+            self.prototypes = self.layout.prototypes.tensor, self.layout.prototypes.channels_last
         self.box_shape = (self.images, planned.count, 4) if self.layout.has_image_axis else (planned.count, 4)
 
     def __dealloc__(self):

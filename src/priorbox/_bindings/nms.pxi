@@ -6,7 +6,8 @@ from libc.string cimport memcpy
 
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.status cimport Status
-from priorbox._kernels.nms.nms cimport nms_given
+from priorbox._kernels.nms.nms cimport Given, nms_given
+from priorbox._kernels.nms.soft cimport is_soft
 from priorbox_c cimport priorbox_detect_settings
 
 
@@ -16,20 +17,25 @@ def nms(boxes, scores, labels, settings):
     if not (ready and fields_of(boxes).shape[0] == fields_of(scores).shape[0]):
         boxes, scores, labels = _arrays.scored_boxes(boxes, scores, labels)
     cdef const priorbox_detect_settings* chosen = <const priorbox_detect_settings*>address_of(settings)
-    cdef const float* corners = <const float*>data_of(boxes)
-    cdef const float* values = <const float*>data_of(scores)
-    cdef const int64_t* classes = <const int64_t*>data_of(labels)
     cdef Py_ssize_t found = 0, count = fields_of(scores).shape[0]
+    cdef Given given = Given(
+        <const float*>data_of(boxes), <const float*>data_of(scores), <const int64_t*>data_of(labels), count,
+        fields_of(boxes).shape[1] == 5,
+    )
     cdef uint64_t few[512]
     cdef uint64_t* keys = &few[0] if count <= 256 else <uint64_t*>allocate(2 * count * sizeof(uint64_t))
     cdef void* gil = release_gil_for(30.0 * count)
-    cdef Status result = nms_given(corners, values, classes, count, chosen, has_signal, keys, &found)
+    cdef Status result = nms_given(&given, chosen, has_signal, keys, &found)
     take_gil_back(gil)
     try:
         raise_unless_ok(result)
         indices = empty(found, INT64)
         memcpy(data_of(indices), keys, found * sizeof(int64_t))
-        return indices
+        if not is_soft(chosen.nms):
+            return indices
+        lowered = empty(found, FLOAT32)
+        memcpy(data_of(lowered), keys + count, found * sizeof(float))
+        return indices, lowered
     finally:
         if count > 256:
             free(keys)

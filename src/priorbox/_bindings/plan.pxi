@@ -39,7 +39,7 @@ cdef int describe_coder(CoderRule* rule, coder) except -1:
     rule.sides, rule.bins, rule.objectness = coder.form == "sides", coder.bins or 0, OBJECTNESS.index(coder.objectness)
     rule.background = -1 if coder.background is None else coder.background
     rule.keypoint_gain, rule.keypoints_from_corner = coder.keypoint_gain, coder.keypoint_origin == "corner"
-    rule.visibility, rule.inset = coder.visibility, coder.inset
+    rule.visibility, rule.inset, rule.squashed_angle = coder.visibility, coder.inset, coder.squashed_angle
     return 0
 
 

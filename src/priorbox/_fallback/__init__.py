@@ -2,6 +2,7 @@
 
 from .cover import cover
 from .generate import Generator
+from .masks import mask_crops, mask_logits, mask_places, mask_run_lengths
 from .nms import nms
 from .photo import look_up, pixels_of, place_of
 from .plan import Planned
@@ -15,6 +16,10 @@ __all__ = [
     "Reading",
     "cover",
     "look_up",
+    "mask_crops",
+    "mask_logits",
+    "mask_places",
+    "mask_run_lengths",
     "nms",
     "pixels_of",
     "place_of",

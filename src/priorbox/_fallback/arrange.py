@@ -9,7 +9,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from .._layout import Misfit, Why
-from .._table import LEVELS
+from .._table import LAYOUTS, LEVELS, MAX_AXES
 from .forms import Found, Problem, column_sets, find_form
 
 
@@ -23,7 +23,7 @@ class Source(NamedTuple):
 
 def _sources(p: Problem, by_level: bool) -> list[Source]:
     sources = []
-    for number in sorted({tensor for tensor, _, _ in column_sets(p.export)}):
+    for number in sorted({tensor for tensor, part, _ in column_sets(p.export) if part != "prototypes"}):
         stated = p.export.axes[number].value
         apart = by_level if p.listed is None else bool(p.listed[number])
         if stated and b"," not in stated:
@@ -95,3 +95,30 @@ def arrange(p: Problem) -> dict[int, Found]:
             if misfit.why > Why.WRONG_IMAGES:
                 raise misfit
     raise misfits[0] if misfits else Misfit(Why.WRONG_COUNT)
+
+
+def find_prototypes(p: Problem, tensors: dict[int, Found], images: int, channels: int) -> tuple[int, bool] | None:
+    """Their tensor, among those that are left over, and whether its channels come last."""
+    numbers = [tensor for tensor, part, _ in column_sets(p.export) if part == "prototypes"]
+    taken = {each.array for found in tensors.values() for each in found.placements}
+    suspect, (width, height) = None, p.plan.side
+
+    def fits(shape: Sequence[int], k: int, rows: int, columns: int) -> bool:
+        """Their grid has the input's proportions, but for rounding."""
+        is_even = min(rows, columns) > 0 and abs(rows * width - columns * height) < 2 * max(width, height)
+        return tuple(shape[:-3] or [1]) == (images,) and k == channels and bool(is_even)
+
+    for given, shape in enumerate(p.shapes if numbers else ()):
+        if given in taken:
+            continue
+        a, b, c = shape[-3:] if len(shape) > 2 else (0, 0, 0)
+        first, last = fits(shape, a, b, c), fits(shape, c, a, b)
+        if first and last and not p.export.layout:
+            raise Misfit(Why.TWO_LAYOUTS, numbers[0], given, channels)
+        if first or last:
+            return given, last and not (first and LAYOUTS[p.export.layout] == "nchw")
+        if 3 < len(shape) <= MAX_AXES or p.export.tensor_count == len(tensors) + 1:
+            suspect = given
+    if suspect is not None:
+        raise Misfit(Why.WRONG_PROTOTYPES, numbers[0], suspect, channels)
+    return None

@@ -60,7 +60,7 @@ def _best_first(rows: Longs, labels: Longs, values: Floats, by_class: bool, amon
     return among[np.lexsort((*ties, -values[among]))]
 
 
-def _thresholds(settings: DetectSettings, labels: Longs) -> Floats:
+def thresholds_of(settings: DetectSettings, labels: Longs) -> Floats:
     if not settings.threshold_count:
         return np.full(len(labels), settings.score_threshold, np.float32)
     listed = np.array([*settings.score_thresholds[: settings.threshold_count], NEVER], np.float32)
@@ -75,7 +75,7 @@ def _finished(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Float
     for row in np.flatnonzero(~_are_chances(head, scores) | ((scores > 0) & ~is_label))[:1]:
         raise Refused(Code.BAD_LABEL if _are_chances(head, scores)[row] else Code.BAD_SCORE, int(row))
     whole = np.where(is_label, labels, 0).astype(np.int64)
-    rows = np.flatnonzero(scores > _thresholds(settings, whole))
+    rows = np.flatnonzero(scores > thresholds_of(settings, whole))
     rows = rows[np.argsort(-scores[rows], kind="stable")][: settings.max_candidates or None].astype(np.int64)
     return rows, whole[rows], scores[rows]
 
@@ -85,7 +85,7 @@ def candidates(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Floa
     if "labels" in head.parts:
         return _finished(head, settings)
     plan, priors = head.plan, head.priors
-    thresholds = _thresholds(settings, np.arange(head.parts["scores"].shape[1]))
+    thresholds = thresholds_of(settings, np.arange(head.parts["scores"].shape[1]))
     thresholds = np.maximum(thresholds, LEAST_ACTIVATED * bool(settings.activation))
     if plan.background >= 0:
         thresholds[plan.background] = NEVER

@@ -32,7 +32,7 @@ def column_sets(export: Export) -> list[tuple[int, str, int]]:
 def split_columns(p: Problem, number: int, total: int) -> list[tuple[str, int]] | None:
     """Each part of this tensor with its width, or None if they cannot share `total`."""
     coder, sets = p.plan.coder, column_sets(p.export)
-    own = {"offsets": 4 if p.export.decoded else 4 * (coder.bins or 1), "objectness": 1, "labels": 1}
+    own = {"offsets": 4 if p.export.decoded else 4 * (coder.bins or 1), "objectness": 1, "labels": 1, "angle": 1}
     if any(part == "labels" for _, part, _ in sets):
         own["scores"] = 1
     elif p.export.classes:

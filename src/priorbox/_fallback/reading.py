@@ -8,7 +8,7 @@ import numpy as np
 from .._layout import Misfit, Parts, Shape, Why
 from .._structs import DetectSettings, Export
 from .._table import MAX_ITEMS, PARTS, DetectionArrays, Doubles, Floats, Picked, Refused
-from .arrange import arrange
+from .arrange import arrange, find_prototypes
 from .decode import decode_image
 from .detect import detect_image
 from .forms import Problem, column_sets, split_columns
@@ -16,7 +16,7 @@ from .head import ROUNDING, Head
 from .plan import Planned
 
 
-def _floats(output: Any) -> Floats:
+def floats_of(output: Any) -> Floats:
     if isinstance(output, np.ndarray):
         with np.errstate(invalid="ignore"):
             return np.asarray(output, np.float32)
@@ -51,6 +51,9 @@ class Reading:
         self.images = first.shape[0]
         self.box_shape = (self.images, plan.count, 4) if tensors[min(tensors)].has_image_axis else (plan.count, 4)
         self._plan, self._export = plan, export
+        self.prototypes = find_prototypes(
+            problem, tensors, self.images, parts["extras"][0].columns if "extras" in parts else 0
+        )
         classes, background = parts["scores"][0].columns if "scores" in parts else 0, plan.background
         if classes * (first.sizes[2] if problem.any_rows else plan.count) > MAX_ITEMS:
             raise Misfit(Why.TOO_MANY_SCORES, columns=classes)
@@ -61,7 +64,9 @@ class Reading:
     def _heads(self, outputs: list[Any], picked: Picked | None) -> list[Head]:
         """Rows are made in C order, as NumPy's sums follow the order of memory."""
         rows = {
-            part: np.ascontiguousarray(np.concatenate([each.rows(_floats(outputs[each.array])) for each in placed], 1))
+            part: np.ascontiguousarray(
+                np.concatenate([each.rows(floats_of(outputs[each.array])) for each in placed], 1)
+            )
             for part, placed in self.parts.items()
         }
         scoring = [outputs[each.array] for part in ("scores", "objectness") for each in self.parts.get(part, ())]

@@ -9,6 +9,7 @@ import numpy as np
 from .._arrays import to_host
 from .._checks import public
 from .._table import Floats, Longs
+from .masks import Masks
 
 
 @public
@@ -24,6 +25,8 @@ class Detections:
         keypoints: (K, P, 2) float32 as x, y in the boxes' unit, or None.
         visibility: (K, P) float32, if the head gives one for each keypoint, or None.
         extras: (K, E) float32: other columns as the model gave them, such as mask coefficients. Or None.
+        rotated: (K, 5) float32 as cx, cy, w, h and radians, or None. `boxes` then has the upright boxes around them.
+        masks: their `Masks`, or None without prototypes.
         class_names: the model's, by label. Or None.
     """
 
@@ -34,6 +37,8 @@ class Detections:
     keypoints: Floats | None = None
     visibility: Floats | None = None
     extras: Floats | None = None
+    rotated: Floats | None = None
+    masks: Masks | None = None
     class_names: Sequence[str] | None = field(default=None, repr=False)
 
     @property
@@ -44,11 +49,13 @@ class Detections:
     def to_records(self) -> list[dict[str, Any]]:
         """A dict of plain values for each detection, as `json.dumps` and `pandas.DataFrame` take them.
 
-        The keys are x1, y1, x2, y2, score and label, and those of name, keypoints, visibility and extras that exist.
+        The keys are x1, y1, x2, y2, score and label, and those of name, keypoints, visibility, rotated, mask and
+        extras that exist. A mask is as `Masks.rle` gives it, and takes the place of its coefficients.
         """
         columns: dict[str, Any] = dict(zip(("x1", "y1", "x2", "y2"), self.boxes.T, strict=True))
         columns |= {"score": self.scores, "label": self.labels, "name": self.names}
-        columns |= {"keypoints": self.keypoints, "visibility": self.visibility, "extras": self.extras}
+        columns |= {"keypoints": self.keypoints, "visibility": self.visibility, "rotated": self.rotated}
+        columns |= {"extras": self.extras} if self.masks is None else {"mask": self.masks.rle()}
         lists = {key: c.tolist() if isinstance(c, np.ndarray) else c for key, c in columns.items() if c is not None}
         return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 

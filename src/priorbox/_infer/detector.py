@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy import ndarray
+
 from .. import _backend
 from .._arrays import FLOAT32, to_host
 from .._layout import Shape
@@ -10,9 +12,10 @@ from .._model.options import Detecting
 from .._model.photo import photo_rows
 from .._model.priors import PriorBox, names_by_label, plan_of
 from .._structs import Export
-from .._table import ACTIVATIONS, Doubles, Floats, Refused
+from .._table import ACTIVATIONS, MAX_ITEMS, Doubles, Floats, Refused
 from .detections import Detections
 from .device import DeviceRows
+from .masks import Masks
 from .quantized import array_of, with_array
 from .refusals import explain
 
@@ -36,7 +39,7 @@ class Detector:
         self._reading = _backend.kernels.Reading(self._plan, export, shapes, images, listed=listed)
         self._image_size, self._coder, self._options = priors.image_size, priors.coder, options
         self._images, self.parts = self._reading.images, self._reading.parts
-        self.settings = options.settings
+        self.settings, self._prototypes = options.settings, self._reading.prototypes
         self._names = priors.names if "labels" in self.parts else names_by_label(priors)
         self.advise: Callable[[str], str] = str
 
@@ -62,13 +65,50 @@ class Detector:
             if self._options.normalized and source_size is not None:
                 raise ValueError("source_size asks for the photo's pixels, and normalized=True for fractions; give one")
             photos = photo_rows(self._image_size, source_size, letterbox, self._images)
+        found = self._boxes(outputs, on_device, photos)
+        for image, each in enumerate(found if self._prototypes else ()):
+            each.masks = self._masks(each, outputs, image, None if photos is None else photos[image])
+        return found
+
+    def _masks(self, found: Detections, outputs: list[Any], image: int, photo: Doubles | None) -> Masks:
+        assert self._prototypes and found.extras is not None
+        output, channels_last = (
+            _on_host(outputs[self._prototypes[0]])
+            if type(array_of(outputs[self._prototypes[0]])) is not ndarray
+            else outputs[self._prototypes[0]],
+            self._prototypes[1],
+        )
+        maps = array_of(output)
+        maps = maps[image] if maps.ndim == 4 else maps
+        frame = (
+            self._plan,
+            photo,
+            with_array(output, maps.transpose(2, 0, 1) if channels_last else maps),
+            self.settings.crop_cells,
+        )
+        places, cells = _backend.kernels.mask_places(*frame, found.boxes)
+        if cells > MAX_ITEMS:
+            raise ValueError(
+                f"the masks have {cells:,} cells of the prototypes, above the limit of 2^30; set max_detections"
+            )
+        try:
+            logits = _backend.kernels.mask_logits(*frame, found.boxes, found.extras, places, cells)
+        except Refused as refused:
+            row = found.indices[refused.index]
+            raise ValueError(
+                f"the mask coefficients of row {row}, or the prototypes in its box, are not finite"
+            ) from None
+        return Masks(self._image_size if photo is None else (int(photo[0]), int(photo[1])), places, logits)
+
+    def _boxes(self, outputs: list[Any], on_device: bool, photos: Doubles | None) -> list[Detections]:
         if on_device and "labels" not in self.parts:
             return self._detect_on_device(outputs, photos)
         if on_device:  # Finished detections are few.
             outputs = [_on_host(output) for output in outputs]
         try:
             return [
-                Detections(*each, self._names) for each in self._reading.detect(outputs, self.settings, photos, None)
+                Detections(*each, None, self._names)
+                for each in self._reading.detect(outputs, self.settings, photos, None)
             ]
         except Refused as refused:
             problem = explain(refused, self.parts, outputs, refused.image, refused.index, self._images)
@@ -82,7 +122,7 @@ class Detector:
             try:
                 photo = None if photos is None else photos[image : image + 1]
                 found.append(
-                    Detections(*reading.detect(rows.arrays, self.settings, photo, rows.picked)[0], self._names)
+                    Detections(*reading.detect(rows.arrays, self.settings, photo, rows.picked)[0], None, self._names)
                 )
             except Refused as refused:
                 refused.image, row = image, int(rows.picked.rows.searchsorted(refused.index))

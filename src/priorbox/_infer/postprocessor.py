@@ -36,6 +36,12 @@ def _name_of(key: Any) -> str:
     return " ".join(sorted(key.get_names())) if hasattr(key, "get_names") else str(key)
 
 
+def _keys_of(export: Outputs) -> tuple[tuple[str, ...], frozenset[str]]:
+    """All of them, and those that may not be left out."""
+    pairs = list(zip(export.names or (), export.tensors, strict=True))
+    return export.names or (), frozenset(name for name, columns in pairs if columns and columns[0][0] != "prototypes")
+
+
 def _preparer(priors: PriorBox) -> Any:
     from .prepare import Preparer  # It imports OpenCV.
 
@@ -71,7 +77,7 @@ class Postprocessor:
             exports = {name: outputs.replace(layout=layout) for name, outputs in exports.items()}
         self._exports, self._options = exports, dict[str, Any](options)
         self._tried = list(exports) if export is None else [checks.choice("export", export, list(exports))]
-        self._names = list(dict.fromkeys(exports[name].names or () for name in self._tried))
+        self._names = list(dict.fromkeys(_keys_of(exports[name]) for name in self._tried if exports[name].names))
         if letterbox is not None:
             is_place = checks.is_list(letterbox)
             self._options["letterbox"] = given_place(letterbox) if is_place else convention_of(letterbox) or False
@@ -131,8 +137,8 @@ class Postprocessor:
     def _detect(self, given: Any, images: int, source_size: Any, letterbox: Any) -> list[Detections]:
         keys = None
         if type(given) is not list and hasattr(given, "keys"):
-            if names := next((names for names in self._names if names and set(names) <= set(given.keys())), None):
-                given = [given[name] for name in names]
+            if names := next((names for names, needed in self._names if needed <= set(given.keys())), None):
+                given = [given[name] for name in names if name in given]
             elif not all(isinstance(key, int) for key in list(given.keys())):
                 keys = tuple(_name_of(key) for key, value in given.items() for _ in _flattened(value))
         outputs: list[Any] = []

@@ -41,6 +41,8 @@ def explain(refused: Refused, parts: Parts, outputs: list[Any], image: int, row:
     if code == Code.BAD_OFFSET:
         apart = "keypoints" in parts and parts["keypoints"][0].array != parts["offsets"][0].array
         name = "keypoints" if apart and np.isfinite(_row(parts, outputs, "offsets", image, row)).all() else "offsets"
+        if "angle" in parts and np.isfinite(_row(parts, outputs, "offsets", image, row)).all():
+            name = "the angle"
         return f"{name} has a NaN or an infinity at {place}, whose score passes the threshold"
     factors = {part: _row(parts, outputs, part, image, row) for part in ("scores", "objectness") if part in parts}
     for part, values in factors.items():

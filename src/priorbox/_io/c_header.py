@@ -91,6 +91,7 @@ def _boxes(priors: PriorBox, name: str) -> list[str]:
             visibility=coder.visibility,
             unknown_assigner=coder.assigner is not None,
             inset=coder.inset,
+            squashed_angle=coder.squashed_angle,
         ),
     ]
 

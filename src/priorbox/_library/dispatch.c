@@ -70,6 +70,20 @@ priorbox_status priorbox_nms(priorbox_workspace *workspace, const float *boxes, 
     return of(workspace).call.nms(workspace, boxes, scores, labels, count, settings, out);
 }
 
+priorbox_status priorbox_nms_rotated(priorbox_workspace *workspace, const float *boxes, const float *scores,
+                                     const int64_t *labels, size_t count, const priorbox_detect_settings *settings,
+                                     priorbox_results *out) {
+    return of(workspace).call.nms_rotated(workspace, boxes, scores, labels, count, settings, out);
+}
+
+priorbox_status priorbox_mask(priorbox_workspace *workspace, size_t index, uint8_t *out, size_t capacity) {
+    return of(workspace).call.mask(workspace, index, out, capacity);
+}
+
+priorbox_status priorbox_mask_rle(priorbox_workspace *workspace, size_t index, const char **out) {
+    return of(workspace).call.mask_rle(workspace, index, out);
+}
+
 priorbox_status priorbox_encode(const priorbox_handle *handle, const priorbox_truth *truth,
                                 const priorbox_match_settings *settings, priorbox_rows *out) {
     return of(handle).call.encode(handle, truth, settings, out);

@@ -57,6 +57,7 @@ class Coder:
             "ratio_simota", "fcos", "atss", "task_aligned", "atss_task_aligned", "simota", "mmdet_simota", "soft_label"
             or "other".
         inset: the pixels by which each side of a decoded box is moved in: 0.5 where corners are its outermost pixels.
+        squashed_angle: a rotated box's raw angle stands for `(S(angle) - 1 / 4) * pi`, and not for radians.
     """
 
     variances: tuple[float, float, float, float]
@@ -73,6 +74,7 @@ class Coder:
     visibility: bool = False
     assigner: Assigner | None = None
     inset: float = 0.0
+    squashed_angle: bool = False
 
     def __init__(
         self,
@@ -91,6 +93,7 @@ class Coder:
         visibility: bool = False,
         assigner: Assigner | None = None,
         inset: float = 0,
+        squashed_angle: bool = False,
     ) -> None:
         sides, squared = checks.choice("form", form, _FORMS) == "sides", checks.flag("squared", squared)
         if bins is not None and not sides:
@@ -114,6 +117,7 @@ class Coder:
             visibility=checks.flag("visibility", visibility),
             assigner=checks.choice("assigner", assigner, (None, *ASSIGNERS)),
             inset=checks.number("inset", inset, 0),
+            squashed_angle=checks.flag("squashed_angle", squashed_angle),
         )
 
     def replace(self, **changes: Any) -> "Coder":

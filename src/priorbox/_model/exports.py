@@ -11,7 +11,7 @@ from .outputs import Outputs
 from .priors import PriorBox, usage_of
 
 BEFORE_OWN_OP = "op_inputs"  # The export of a model that goes on to finish its detections itself.
-_ABOUT_NMS = ("nms", "iou_threshold", "overlap", "beta", "plus_one")
+_ABOUT_NMS = ("nms", "iou_threshold", "overlap", "beta", "sigma", "plus_one")
 
 
 def exports_of(priors: PriorBox) -> dict[str, Outputs]:

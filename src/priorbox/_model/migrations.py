@@ -3,6 +3,7 @@
 from typing import Any
 
 from .coder import ASSIGNERS
+from .outputs import Outputs
 
 _CODES = {words: code for code, words in ASSIGNERS.items()} | {
     "ATSS on anchors that its export leaves out": "atss",
@@ -16,3 +17,23 @@ def coder_fields(saved: dict[str, Any]) -> dict[str, Any]:
         return saved
     is_yunets = words == "SimOTA" and saved.get("objectness") == "root"
     return saved | {"assigner": "mmdet_simota" if is_yunets else _CODES.get(words, "other")}
+
+
+def _passes_prototypes(name: str, export: Outputs) -> bool:
+    has_extras = any(part == "extras" for columns in export.tensors for part, _ in columns or ())
+    return name.endswith("with_prototypes") and export.tensors[-1] is None and has_extras
+
+
+def exports(saved: dict[str, Outputs]) -> dict[str, Outputs]:
+    """Version 2 passed prototypes over, and had a second export for outputs that came with them."""
+    migrated = {name: export for name, export in saved.items() if not _passes_prototypes(name, export)}
+    for name in saved.keys() - migrated.keys():
+        export = saved[name]
+        short = "probabilities" if name == "with_prototypes" else name.removesuffix("_with_prototypes")
+        names = short in migrated and migrated[short].names
+        first = export.tensors.index(None)
+        migrated[short] = export.replace(
+            tensors=[*export.tensors[:first], "prototypes", *export.tensors[first + 1 :]],
+            names=[*names, "proto", "priors"][: len(export.tensors)] if names else None,
+        )
+    return migrated

@@ -85,7 +85,7 @@ def _wrong_levels(priors: PriorBox, name: str, shapes: Sequence[Shape], images: 
 
 def _wrong_columns(priors: PriorBox, export: Export, name: str, misfit: Misfit) -> str:
     sets, coder = export.column_sets[: export.column_set_count], priors.coder
-    own = {"offsets": 4 if export.decoded else 4 * (coder.bins or 1), "objectness": 1, "labels": 1}
+    own = {"offsets": 4 if export.decoded else 4 * (coder.bins or 1), "objectness": 1, "labels": 1, "angle": 1}
     if any(PARTS[columns.part] == "labels" for columns in sets):
         own["scores"] = 1
     elif export.classes:
@@ -133,6 +133,11 @@ def explain_misfit(
         return _wrong_rows(priors, name, shape, images, by_name)
     if why == Why.WRONG_COLUMNS:
         return _wrong_columns(priors, export, name, misfit)
+    if why == Why.WRONG_PROTOTYPES:
+        return (
+            f"the prototypes must have {misfit.columns} channels, one for each mask coefficient, and the proportions "
+            f"of the input of {priors.image_size}, got the shape {shapes[misfit.given]}"
+        )
     if why == Why.WRONG_BACKGROUND:
         return _wrong_background(priors, misfit.columns)
     return {

@@ -23,9 +23,12 @@ class DetectOptions(TypedDict, total=False):
         iou_threshold: a box is suppressed when its IoU with a kept one is strictly above this (0.45).
         nms: "per_class" (the default); "per_layer", which is also per class; "across_classes", on each prior's best
             class; "weighted", which is across classes and gives the score-weighted mean of each kept box and those
-            that it suppresses; "fast", which is per class and lets a suppressed box suppress others; or None.
+            that it suppresses; "fast", which is per class and lets a suppressed box suppress others; "soft"
+            and "soft_linear", which are per class and lower a box's score in place of dropping it; or None.
         overlap: what `iou_threshold` is held against: "iou" (the default); "smaller", the intersection over the smaller
-            area; or "diou", the IoU less (distance of the centres² / diagonal around both²) ** `beta`.
+            area; "probiou", which compares the boxes as Gaussians; or "diou", the IoU less
+            (distance of the centres² / diagonal around both²) ** `beta`.
+        sigma: "soft" multiplies a score by exp(-overlap² / sigma). It is 0.5 by default.
         beta: 0.6 by default, as in Darknet, and 1 in DIoU's paper. Distances are in fractions of the image.
         top_k_per_layer: the most candidates of one layer, over all classes, before NMS.
         top_k: the most candidates of one class, before NMS.
@@ -34,6 +37,7 @@ class DetectOptions(TypedDict, total=False):
         clip: clamp boxes to the image before NMS (True), or "after" it. "photo" is "after" and "photo_before" is True,
             but each only with `source_size`.
         clip_keypoints: where boxes are clamped, so are keypoints.
+        crop_cells: masks are probabilities that are cut to their box before they are resized, as in YOLACT.
         plus_one: NMS adds a pixel to widths and heights: of the photo with `source_size`, and else of the input.
         normalized: results in fractions of the input, or in its pixels. By default they have the priors' unit.
     """
@@ -46,12 +50,14 @@ class DetectOptions(TypedDict, total=False):
     nms: Suppression
     overlap: Overlap
     beta: float
+    sigma: float
     top_k_per_layer: int | None
     top_k: int | None
     max_candidates: int | None
     max_detections: int | None
     clip: Clamp
     clip_keypoints: bool
+    crop_cells: bool
     plus_one: bool
     normalized: bool | None
 
@@ -149,6 +155,7 @@ def suppressing(options: Mapping[str, Any]) -> DetectSettings:
         nms=_number_of(options, "nms", table.SUPPRESSIONS),
         overlap=_number_of(options, "overlap", table.OVERLAPS),
         beta=checks.number("beta", options.get("beta", 0.6)),
+        sigma=checks.number("sigma", options.get("sigma", 0.5)),
         iou_threshold=checks.number("iou_threshold", options.get("iou_threshold", 0.45), 0, 1),
         plus_one=checks.flag("plus_one", options.get("plus_one", False)),
         **{
@@ -173,6 +180,7 @@ def detecting(options: Mapping[str, Any], letterbox: Any = False) -> Detecting:
     settings.score_threshold = checks.number("score_threshold", threshold, 0, 1)
     settings.best_class = checks.flag("best_class", options.get("best_class", False))
     settings.clip_keypoints = checks.flag("clip_keypoints", options.get("clip_keypoints", False))
+    settings.crop_cells = checks.flag("crop_cells", options.get("crop_cells", False))
     is_unknown = letterbox is None or checks.is_list(letterbox)
     settings.letterbox = table.LETTERBOXES.index(None if is_unknown else convention_of(letterbox) or False)
     return Detecting(settings, thresholds, classes, _unit(options.get("normalized")))

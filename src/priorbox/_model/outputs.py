@@ -37,8 +37,10 @@ class Outputs:
 
     Args:
         tensors: one entry for each tensor, or for each set of per-level tensors. An entry maps parts to their numbers
-            of columns, in order. The parts are "offsets", "scores", "objectness", "keypoints", "extras" and "unused".
-            None stands for the coder's own number of offsets, for one objectness, and else for all remaining columns.
+            of columns, in order. The parts are "offsets", "scores", "objectness", "keypoints", "angle", "extras" and
+            "unused".
+            None stands for the coder's number of offsets, for one objectness or angle, and else for all the rest.
+            The entry "prototypes" is a whole tensor that may be left out. The extras are its coefficients.
             A part's name alone stands for `{name: None}`, and None for a whole tensor that is passed over.
             A tensor with "labels" holds finished detections, one a row, in place of a row for each prior.
         axes: each entry's axes, such as "b k n" or "b ak h w", or None to infer them. Each axis has a word, with a
@@ -109,6 +111,8 @@ class Outputs:
             raise ValueError(f"tensors must hold offsets and scores, and no part twice, got {parts}")
         if "labels" in parts and (decoded is None or "objectness" in parts):
             raise ValueError("finished detections, which have labels, need decoded boxes and no objectness")
+        if "prototypes" in parts and ("extras" not in parts or (("prototypes", None),) not in checked):
+            raise ValueError("prototypes must be a tensor of their own, and need extras as their coefficients")
         if in_photo and (decoded is None or normalized):
             raise ValueError("in_photo needs decoded boxes in pixels")
         if sum(len(columns or [None]) for columns in checked) > MAX_COLUMN_SETS:
@@ -194,7 +198,8 @@ def _columns(name: str, given: Any) -> Columns | None:
     )
     if (
         not columns
-        or sum(count is None and part not in ("offsets", "objectness", "labels") for part, count in columns) > 1
+        or sum(count is None and part not in ("offsets", "objectness", "labels", "angle") for part, count in columns)
+        > 1
     ):
         raise ValueError(f"{name} needs a part, and only one can take the remaining columns, got {checks.shown(given)}")
     return columns

@@ -17,6 +17,7 @@ OPTIONS = {
     "score_threshold": 0.25, "iou_threshold": 0.7, "best_class": True, "max_detections": 300, "clip": "photo",
     "letterbox": "center",
 }  # fmt: skip
+_ROTATED_OPTIONS = {"nms": "fast", "overlap": "probiou", "clip": False}
 
 
 def _exports(more: dict[str, int], has_bins: bool) -> dict[str, Outputs]:
@@ -43,21 +44,30 @@ def _exports(more: dict[str, int], has_bins: bool) -> dict[str, Outputs]:
         exports["rknn"] = Outputs(tensors, activation="sigmoid", axes=[None, "b p k n"], keypoints_in_pixels=True)
     elif has_bins:  # The sum of the scores is no objectness.
         exports["rknn"] = Outputs([*apart[:2], {"unused": 1}, *apart[2:]], per_level=True)
-    if "extras" in more:  # The prototypes come as one more tensor.
-        exports |= {f"{name}_with_prototypes": exports[name] for name in ("onnx", "tflite", "raw", "split")}
-        exports = {name: export.replace(tensors=[*export.tensors, None]) for name, export in exports.items()}
+    if "extras" in more:
+        exports = {name: export.replace(tensors=[*export.tensors, "prototypes"]) for name, export in exports.items()}
+    if "angle" in more:  # Its finished boxes keep their centre and size.
+        exports |= {name: exports[name].replace(decoded="cxcywh") for name in ("end2end", "end2end_tflite")}
+        exports.pop("rknn", None)
     return exports
 
 
-def _head(image_size: Size, strides: Numbers, feature_maps: Maps, coder: Coder, keypoints: Any, masks: Any) -> PriorBox:
-    more = {"keypoints": checks.integer("keypoints", keypoints, 0) * (2 + coder.visibility)}
-    more = {part: count for part, count in (more | {"extras": checks.integer("masks", masks, 0)}).items() if count}
-    options = OPTIONS | ({"clip_keypoints": True} if keypoints else {})
+def _head(
+    image_size: Size, strides: Numbers, feature_maps: Maps, coder: Coder, keypoints: Any, masks: Any, rotated: Any
+) -> PriorBox:
+    more = {
+        "keypoints": checks.integer("keypoints", keypoints, 0) * (2 + coder.visibility),
+        "extras": checks.integer("masks", masks, 0),
+        "angle": int(checks.flag("rotated", rotated)),
+    }
+    more = {part: count for part, count in more.items() if count}
+    options = OPTIONS | ({"clip_keypoints": True} if keypoints else {}) | (_ROTATED_OPTIONS if rotated else {})
+    coder = coder.replace(assigner="other") if rotated else coder
     priors = rules.points(
         image_size, strides, feature_maps, coder, _exports(more, bool(coder.bins)), options, offset=0.5
     )
     fixed = 4 + sum(more.values())
-    own = {0: 84, 32: 116, 51: 56}.get(fixed - 4)
+    own = {0: 84, 1: 20, 32: 116, 51: 56}.get(fixed - 4)
     return mistaken_for(priors, {total - fixed: name for total, name in _PUBLISHED.items() if total != own})
 
 
@@ -71,12 +81,13 @@ def yolov8(
     keypoints: int = 0,
     visibility: bool = True,
     masks: int = 0,
+    rotated: bool = False,
 ) -> PriorBox:
     """Ultralytics' YOLOv8 to YOLO12. `reg_max` is the number of bins, and `masks` that of mask coefficients."""
-    coder = rules.sides("task_aligned", checks.integer("reg_max", reg_max))
+    coder = rules.sides("task_aligned", checks.integer("reg_max", reg_max)).replace(squashed_angle=rotated)
     if keypoints:
         coder = coder.replace(keypoint_gain=2, keypoint_origin="corner", visibility=visibility)
-    return _head(image_size, strides, feature_maps, coder, keypoints, masks)
+    return _head(image_size, strides, feature_maps, coder, keypoints, masks, rotated)
 
 
 @builder(inputs=inputs.YOLO)
@@ -88,7 +99,8 @@ def yolo26(
     keypoints: int = 0,
     visibility: bool = True,
     masks: int = 0,
+    rotated: bool = False,
 ) -> PriorBox:
     """Ultralytics' YOLO26, which has no bins. Only its finished detections, from the one-to-one head, need no NMS."""
     coder = rules.sides("task_aligned").replace(visibility=bool(keypoints) and visibility)
-    return _head(image_size, strides, feature_maps, coder, keypoints, masks)
+    return _head(image_size, strides, feature_maps, coder, keypoints, masks, rotated)

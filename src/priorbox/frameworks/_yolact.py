@@ -10,15 +10,16 @@ from .._model.layer import Size
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox
 
-_NAMES = ["loc", "conf", "mask"]
+_WITH_MASKS = Outputs(
+    ["offsets", "scores", "extras", "prototypes", None], names=["loc", "conf", "mask", "proto", "priors"]
+)
 _USAGE = known(
     {
-        "probabilities": Outputs(["offsets", "scores", "extras"], names=_NAMES),
-        "logits": Outputs(["offsets", "scores", "extras"], names=_NAMES, activation="softmax"),
-        "with_prototypes": Outputs(["offsets", "scores", "extras", None, None]),
+        "probabilities": _WITH_MASKS,
+        "logits": _WITH_MASKS.replace(activation="softmax"),
         "without_masks": Outputs(["offsets", "scores"]),
     },
-    score_threshold=0.05, iou_threshold=0.5, nms="fast", top_k=200, max_detections=100, clip="photo",
+    score_threshold=0.05, iou_threshold=0.5, nms="fast", top_k=200, max_detections=100, clip="photo", crop_cells=True,
 )  # fmt: skip
 
 

@@ -115,8 +115,8 @@ def _v5_priors(
     if not points and coder.assigner == "ratio":  # Neither YOLOv7 nor YOLOv5-face has an exporter for it.
         tflite = Outputs([row], per_level=False, decoded="cxcywh", normalized=True, order="cell")
         exports = {"onnx": exports["onnx"], "tflite": tflite} | exports
-    if masks:  # The prototypes come as one more tensor.
-        exports = {name: export.replace(tensors=[row, None]) for name, export in exports.items()}
+    if masks:
+        exports = {name: export.replace(tensors=[row, "prototypes"]) for name, export in exports.items()}
     options |= {"best_class": True, "clip": "photo", "letterbox": "center_exact"}
     coder = coder.replace(gain=2, squared=True, keypoint_origin="corner")
     options |= {"clip_keypoints": True} if points else {}

@@ -39,6 +39,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_FORCE_NEAREST, PRIORBOX_CLAMP_PHOTO_BEFORE
         PRIORBOX_CHANNELS_NONE, PRIORBOX_CHANNELS_RGB, PRIORBOX_CHANNELS_BGR, PRIORBOX_CHANNELS_GREY
         PRIORBOX_RESIZE_LINEAR, PRIORBOX_RESIZE_CUBIC, PRIORBOX_RESIZE_WARP
+        PRIORBOX_BAD_MASK, PRIORBOX_PART_ANGLE, PRIORBOX_PART_PROTOTYPES, PRIORBOX_SOFT, PRIORBOX_SOFT_LINEAR
+        PRIORBOX_OVERLAP_PROBIOU
         PRIORBOX_DOUBT_USUAL, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE
         PRIORBOX_LETTERBOX_CENTER_TRUNCATED, PRIORBOX_KEYPOINTS_IN_PIXELS
         PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART
@@ -71,6 +73,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         float beta
         size_t max_candidates
         int clip_keypoints
+        float sigma
+        int crop_cells
 
     ctypedef struct priorbox_match_settings:
         size_t struct_size
@@ -108,6 +112,7 @@ cdef extern from "priorbox/priorbox.h" nogil:
         int keypoints_from_corner, visibility
         int unknown_assigner
         double inset
+        int squashed_angle
 
     ctypedef struct priorbox_columns:
         int tensor
@@ -199,6 +204,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         const float* keypoints
         const float* visibility
         const float* extras
+        const float* rotated
+        const priorbox_area* masks
 
     ctypedef struct priorbox_truth:
         size_t struct_size
@@ -255,3 +262,9 @@ cdef extern from "priorbox/priorbox.h" nogil:
         priorbox_status (*place)(
             const priorbox_handle*, size_t, size_t, const priorbox_detect_settings*, priorbox_area*
         ) noexcept nogil
+        priorbox_status (*nms_rotated)(
+            priorbox_workspace*, const float*, const float*, const int64_t*, size_t, const priorbox_detect_settings*,
+            priorbox_results*,
+        ) noexcept nogil
+        priorbox_status (*mask)(priorbox_workspace*, size_t, uint8_t*, size_t) noexcept nogil
+        priorbox_status (*mask_rle)(priorbox_workspace*, size_t, const char**) noexcept nogil

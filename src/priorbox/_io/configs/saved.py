@@ -74,6 +74,7 @@ def from_saved(config: dict[str, Any]) -> PriorBox:
     if "exports" in usage:
         exports = checks.mapping("exports", usage["exports"]).items()
         usage["exports"] = {name: _call(f"exports[{name!r}]", Outputs, export) for name, export in exports}
+        usage["exports"] = migrations.exports(usage["exports"]) if version < 3 else usage["exports"]
     if "inputs" in usage:
         usage["inputs"] = _call("inputs", Inputs, usage["inputs"])
     if "boxes" in config:

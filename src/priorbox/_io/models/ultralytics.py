@@ -66,9 +66,11 @@ def _with_levels(model: ModelFile, build: Callable[..., PriorBox], rows: int | N
     raise ValueError(f"no strides up to {largest} give the model's {rows} rows; describe it with a builder")
 
 
-def _stated(priors: PriorBox, name: str, axes: str, **changes: Any) -> PriorBox:
+def _stated(model: ModelFile, priors: PriorBox, name: str, axes: str, **changes: Any) -> PriorBox:
     export = priors.exports[name]
-    export = export.replace(axes=[axes, *[None] * (len(export.tensors) - 1)], stated=True, **changes)
+    export = export.replace(
+        axes=[axes, *[None] * (len(export.tensors) - 1)], layout=model.layout, stated=True, **changes
+    )
     return priors.replace(exports={name: export})
 
 
@@ -81,7 +83,7 @@ def _yolov5(model: ModelFile, size: Size, maps: Maps) -> PriorBox:
         return frameworks.yolov5(size, anchors=anchors, strides=strides, masks=_mask_count(model))
 
     priors = _with_levels(model, build, _main_shape(model)[0], maps)
-    return _stated(priors, "tflite" if model.is_tflite else "onnx", "b n k")
+    return _stated(model, priors, "tflite" if model.is_tflite else "onnx", "b n k")
 
 
 def _rtdetr(model: ModelFile, size: Size, classes: int) -> PriorBox:
@@ -114,14 +116,16 @@ def _yolo(model: ModelFile, size: Size, maps: Maps, classes: int) -> PriorBox:
     masks, rotated = _mask_count(model) if task == "segment" else 0, task == "obb"
     is_finished = _is_finished(model, classes, points * columns + masks + rotated)
     builder = frameworks.yolo26 if _calls_itself(model, r"(yolo|segment|pose|obb)26") else frameworks.yolov8
-    build = partial(builder, size, keypoints=points, visibility=columns == 3, masks=masks)
+    build = partial(builder, size, keypoints=points, visibility=columns == 3, masks=masks, rotated=rotated)
     priors = _with_levels(model, build, None if is_finished else _main_shape(model)[1], maps)
     # LiteRT's exports have their channels first, and finished detections in pixels.
     in_fractions = model.is_tflite and _version(model) >= _BOXES_IN_FRACTIONS
     if is_finished:
-        return _stated(priors, "end2end_tflite" if in_fractions and model.layout == "nhwc" else "end2end", "b n k")
+        return _stated(
+            model, priors, "end2end_tflite" if in_fractions and model.layout == "nhwc" else "end2end", "b n k"
+        )
     in_pixels = in_fractions and points > 0 and _version(model) < _KEYPOINTS_IN_FRACTIONS
-    return _stated(priors, "tflite" if in_fractions else "onnx", "b k n", keypoints_in_pixels=in_pixels)
+    return _stated(model, priors, "tflite" if in_fractions else "onnx", "b k n", keypoints_in_pixels=in_pixels)
 
 
 def described(model: ModelFile, image_size: Size | None, maps: Maps) -> PriorBox:

@@ -1,5 +1,6 @@
 /* What Cython cannot say: vectors and a bit scan. machine.pxd says what each name means. */
 #include <stdint.h>
+#include <string.h>
 
 #if defined(__x86_64__) || defined(_M_X64)
 #include "machine_x86.h"
@@ -14,6 +15,16 @@
 #else
 #define HAS_HALVES 0
 #define vec_halves(p) vec_all(0)
+#endif
+
+#ifndef store_flags
+static inline void store_flags(void *target, uint64_t bits) {
+    for (int k = 0; k < 8; k++, bits >>= 8) { /* Each byte keeps its own bit, and then carries it to the top. */
+        uint64_t bytes = (((bits & 255) * 0x0101010101010101u & 0x8040201008040201u) + 0x7F7F7F7F7F7F7F7Fu) >> 7;
+        bytes &= 0x0101010101010101u;
+        memcpy((char *)target + 8 * k, &bytes, 8);
+    }
+}
 #endif
 
 #ifdef _MSC_VER

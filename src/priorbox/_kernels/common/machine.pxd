@@ -52,6 +52,7 @@ cdef extern from "common/machine.h" nogil:
     bint any_marked(marks a)
     uint64_t marked(marks a, int width)  # One bit per element.
 
+    void store_flags(void* target, uint64_t bits)  # A byte of 0 or 1 for each.
     int lowest_bit(uint64_t mask)
 
 cdef enum:

@@ -27,6 +27,7 @@ typedef uint64_t marks;
 #define largest_lane _mm512_reduce_max_ps
 #define vec_exceeds(a, b) _mm512_cmp_ps_mask(a, b, _CMP_NLE_UQ)
 #define INTS_ABOVE(bits, a, b) ((marks)_mm512_cmpgt_epi##bits##_mask(a, b))
+#define store_flags(p, bits) _mm512_storeu_si512(p, _mm512_maskz_set1_epi8(bits, 1))
 #define no_marks() 0
 #define marks_or(a, b) ((a) | (b))
 #define any_marked(a) ((a) != 0)

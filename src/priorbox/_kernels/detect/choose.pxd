@@ -3,7 +3,7 @@
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from priorbox._kernels.common.machine cimport Inlined
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
@@ -19,14 +19,14 @@ from priorbox._kernels.detect.gathered cimport Canvas, Gathered, all_finite, can
 from priorbox._kernels.detect.head cimport Head, has_decoded_points, point_count, prior_of
 from priorbox._kernels.detect.mix_ups cimport check_kind
 from priorbox._kernels.nms.rtree cimport NO_BOX, Tree
+from priorbox._kernels.nms.soft cimport Contender, contenders_for, is_soft, soften
 from priorbox._kernels.nms.suppressor cimport (
-    Suppressor, add_rival, clear_suppressor, close_suppressor, is_interrupted, rival_of,
+    Rival, Suppressor, add_rival, clear_suppressor, close_suppressor, describe_turned, describe_upright, is_interrupted,
+    rival_of, turned_corners,
 )
 from priorbox._kernels.plan.grid cimport clamp
 from priorbox._kernels.plan.plan cimport level_of, prior_at
-from priorbox_c cimport (
-    PRIORBOX_BAD_OFFSET, PRIORBOX_FAST, PRIORBOX_OVERLAP_IOU, PRIORBOX_PER_CLASS, PRIORBOX_PER_LAYER, PRIORBOX_WEIGHTED,
-)
+from priorbox_c cimport PRIORBOX_BAD_OFFSET, PRIORBOX_FAST, PRIORBOX_PER_CLASS, PRIORBOX_PER_LAYER, PRIORBOX_WEIGHTED
 
 cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to the next.
     Py_ssize_t count  # The detections' keys are the first of the candidates'.
@@ -102,17 +102,18 @@ cdef inline Py_ssize_t rivalry_of(const Candidates* c, uint64_t key, int mode) n
     """Boxes suppress only those that have the same number."""
     if mode == PRIORBOX_PER_LAYER:
         return level_of(c.plan, prior_of(c.head, row_of(c, key))) * c.head.scores.columns + label_of(c, key)
-    return label_of(c, key) if mode == PRIORBOX_PER_CLASS or mode == PRIORBOX_FAST else 0
+    return label_of(c, key) if mode == PRIORBOX_PER_CLASS or mode >= PRIORBOX_FAST else 0
 
 
 cdef inline Inlined suppress_batch(
-    Candidates* c, Chosen* chosen, const Gathered* batch, Py_ssize_t most, int mode, int overlap, Status* result
+    Candidates* c, Chosen* chosen, const Gathered* batch, Py_ssize_t most, int mode, bint measures, Status* result
 ) noexcept nogil:
     cdef bint weighted = mode == PRIORBOX_WEIGHTED, drops = chosen.canvas.padded and chosen.canvas.clamp_before
     cdef Suppressor* s = &chosen.suppressor
     cdef Py_ssize_t k, corner
     cdef bint finite = all_finite(batch.offsets[0].v, 4 * GATHERED)
     cdef Tree* tree
+    cdef Rival rival
     cdef int32_t leader
     cdef double weight
     cdef double* sums
@@ -125,9 +126,15 @@ cdef inline Inlined suppress_batch(
         if drops and box_extent(batch.boxes[k].v).min_area == 0:
             continue
         tree = &s.forest.trees[rivalry_of(c, batch.keys[k], mode)]
-        leader = rival_of(s, tree, overlap, &batch.measured[k], batch.areas[k].v[0], weighted)
+        if not measures:
+            rival.box, rival.area = batch.measured[k], batch.areas[k].v[0]
+        elif s.rotated:
+            describe_turned(s, turned_corners(batch.measured[k].v, batch.angles[k]), &rival)
+        else:
+            describe_upright(s, True, &batch.measured[k], &rival)
+        leader = NO_BOX if is_soft(mode) else rival_of(s, tree, measures, &rival, weighted)
         if (leader == NO_BOX and chosen.count < most) or mode == PRIORBOX_FAST:
-            if not add_rival(s, tree, overlap, &batch.measured[k]):
+            if not add_rival(s, tree, measures, &rival):
                 result[0] = no_memory()
                 return
         if leader == NO_BOX and chosen.count < most:
@@ -157,7 +164,9 @@ cdef inline bint clear_chosen(Chosen* chosen, Candidates* c) noexcept nogil:
         memset(chosen.points, 0, point_bytes)
     cdef Py_ssize_t labels = c.head.scores.columns if c.by_class else 1
     labels *= c.plan.level_count if c.settings.nms == PRIORBOX_PER_LAYER else 1
-    return clear_suppressor(&chosen.suppressor, labels, c.settings, chosen.canvas.high) and room_for(c, c.count)
+    cdef bint rotated = c.head.angle.count != 0
+    cdef bint cleared = clear_suppressor(&chosen.suppressor, labels, c.settings, chosen.canvas.high, rotated)
+    return cleared and room_for(c, c.count)
 
 
 cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
@@ -165,7 +174,7 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
         return no_memory()
     cdef int mode = c.settings.nms
     cdef Py_ssize_t done = 0, ordered = 0, total = c.count, room
-    cdef Py_ssize_t most = min(<Py_ssize_t>c.settings.max_detections or total, total)
+    cdef Py_ssize_t most = total if is_soft(mode) else min(<Py_ssize_t>c.settings.max_detections or total, total)
     cdef bint weighted = mode == PRIORBOX_WEIGHTED, checked = not c.head.check_boxes
     cdef Py_ssize_t most_admitted = <Py_ssize_t>c.settings.max_candidates or total
     cdef bint by_class = goes_class_by_class(c)
@@ -194,11 +203,31 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
             return no_memory()
         if result.code:
             return result
-        if mode == PRIORBOX_PER_CLASS and not c.settings.overlap:  # The usual rule gets a loop of its own.
-            suppress_batch(c, chosen, &batch, most, PRIORBOX_PER_CLASS, PRIORBOX_OVERLAP_IOU, &result)
+        if mode == PRIORBOX_PER_CLASS and not chosen.suppressor.measures:  # The usual rule gets a loop of its own.
+            suppress_batch(c, chosen, &batch, most, PRIORBOX_PER_CLASS, False, &result)
         else:
-            suppress_batch(c, chosen, &batch, most, mode, c.settings.overlap, &result)
+            suppress_batch(c, chosen, &batch, most, mode, chosen.suppressor.measures, &result)
     return result
+
+
+cdef inline bint soften_chosen(Candidates* c, Chosen* chosen) noexcept nogil:
+    """All candidates were chosen. Those that stay get new scores and a new order. False if memory ran out."""
+    cdef Suppressor* s = &chosen.suppressor
+    cdef Py_ssize_t k, at, all_chosen = chosen.count, pitch = chosen.pitch
+    cdef Contender* contenders = contenders_for(s, all_chosen)
+    if contenders == NULL or not reserve(<void**>&chosen.sums, &chosen.sum_capacity, 2 * all_chosen * pitch, 8):
+        return False
+    for k in range(all_chosen):
+        at = label_of(c, c.keys[k])
+        contenders[k] = Contender(value_of(c.keys[k]), c.thresholds[at], &s.forest.trees[at])
+    cdef const uint64_t* taken = soften(s, contenders, c.settings, &chosen.count)
+    memcpy(c.keys + all_chosen, c.keys, all_chosen * sizeof(uint64_t))
+    memcpy(chosen.sums + all_chosen * pitch, chosen.sums, all_chosen * pitch * sizeof(double))
+    for k in range(chosen.count):
+        at = all_chosen + <uint32_t>taken[k]
+        c.keys[k] = taken[k] >> 32 << 32 | <uint32_t>c.keys[at]
+        memcpy(chosen.sums + k * pitch, chosen.sums + at * pitch, pitch * sizeof(double))
+    return True
 
 
 cdef inline void finish_chosen(Candidates* c, Chosen* chosen) noexcept nogil:

@@ -1,5 +1,6 @@
 # A few candidates at a time, decoded and brought into the unit of the results.
 
+from libc.math cimport M_PI, NAN, exp, fabs
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
@@ -10,11 +11,14 @@ from priorbox._kernels.common.machine cimport (
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered, gather_offsets
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, prior_of
+from priorbox._kernels.nms.rotated cimport Turned
+from priorbox._kernels.nms.suppressor cimport turned_corners
 from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan, prior_at
+from priorbox._kernels.view.view cimport value_in
 from priorbox_c cimport (
     PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_PHOTO,
-    PRIORBOX_CLAMP_PHOTO_BEFORE, priorbox_detect_settings,
+    PRIORBOX_CLAMP_PHOTO_BEFORE, PRIORBOX_LARGEST, priorbox_detect_settings,
 )
 
 cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's four values.
@@ -22,7 +26,7 @@ cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's
     float shift[4]
     float high[4]  # The image's far corner.
     float pixel[4]  # What NMS adds, to the far corner only.
-    bint mapped, clamp_before, clamp_after, clamp_points
+    bint mapped, clamp_before, clamp_after, clamp_points, clamp_hull
     bint padded  # A box that clamping leaves no area lay in the padding.
 
 cdef struct Gathered:
@@ -32,6 +36,7 @@ cdef struct Gathered:
     Box boxes[GATHERED]
     Box measured[GATHERED]  # The boxes as NMS takes them,
     Box areas[GATHERED]  # and their areas, four times each.
+    float angles[GATHERED]
     Py_ssize_t count
 
 
@@ -45,6 +50,7 @@ cdef inline Canvas canvas_for(
     canvas.mapped, canvas.padded = photo.height != 0, photo.inner_height != 0 and not head.in_photo
     if not canvas.mapped and (head.in_photo or clip >= PRIORBOX_CLAMP_PHOTO):  # The photo's edges are not known.
         clip = PRIORBOX_CLAMP_NEVER
+    canvas.clamp_hull, clip = clip and head.angle.count, PRIORBOX_CLAMP_NEVER if head.angle.count else clip
     canvas.clamp_before = clip == PRIORBOX_CLAMP_BEFORE or clip == PRIORBOX_CLAMP_PHOTO_BEFORE
     canvas.clamp_after = clip == PRIORBOX_CLAMP_AFTER or clip == PRIORBOX_CLAMP_PHOTO
     canvas.clamp_points = clip and settings.clip_keypoints
@@ -68,6 +74,33 @@ cdef inline bint all_finite(const float* values, Py_ssize_t count) noexcept nogi
     return not signs & 0x8000000080000000ULL
 
 
+cdef inline float angle_of(const Plan* plan, const Head* head, uint32_t row) noexcept nogil:
+    cdef float angle = value_in(&head.angle, row, 0)
+    if head.decoded != NOT_DECODED or not plan.coder.squashed_angle:
+        return angle
+    return <float>((1 / (1 + exp(-<double>angle)) - 0.25) * M_PI)
+
+
+cdef inline void turn_batch(const Plan* plan, const Head* head, Gathered* batch) noexcept nogil:
+    """A raw box's shift from its prior lies along the box's own axes. The corners stay those before the turn."""
+    cdef Py_ssize_t k, corner
+    cdef Turned box
+    cdef Box prior
+    cdef double moves[2]
+    for k in range(batch.count):
+        batch.angles[k] = angle_of(plan, head, batch.rows[k])
+        if not fabs(batch.angles[k]) <= PRIORBOX_LARGEST:
+            batch.offsets[k].v[0], batch.angles[k] = NAN, 0
+        if head.decoded == NOT_DECODED:
+            box = turned_corners(batch.boxes[k].v, batch.angles[k])
+            prior = prior_at(plan, &plan.centres, prior_of(head, batch.rows[k]))
+            box.x, box.y = box.x - prior.v[0], box.y - prior.v[1]
+            moves[0] = box.x * box.cosine - box.y * box.sine - box.x
+            moves[1] = box.x * box.sine + box.y * box.cosine - box.y
+            for corner in range(4):
+                batch.boxes[k].v[corner] = <float>(batch.boxes[k].v[corner] + moves[corner & 1])
+
+
 cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* canvas, Gathered* batch) noexcept nogil:
     cdef Py_ssize_t k, count = batch.count
     for k in range(count if head.decoded == NOT_DECODED else 0):
@@ -75,15 +108,18 @@ cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* 
     gather_offsets(plan, head, batch.rows, count, batch.offsets)
     decode_gathered(plan, head, batch.rows, count, batch.offsets, batch.boxes)
 
-    cdef vec some, sides
+    if head.angle.count:
+        turn_batch(plan, head, batch)
+    cdef vec given, some, sides
     for k in range(groups_for(4 * count)):
-        some = vec_load(batch.boxes + k * PER_VEC)
+        given = some = vec_load(batch.boxes + k * PER_VEC)
         if canvas.mapped or canvas.clamp_before:
             some = vec_add(vec_mul(some, vec_fours(canvas.scale)), vec_fours(canvas.shift))
             if canvas.clamp_before:
                 some = vec_min(vec_fours(canvas.high), at_least(0, some))
             vec_store(batch.boxes + k * PER_VEC, some)
-        some = vec_add(some, vec_fours(canvas.pixel))
+        # Rotated boxes are measured in the input, as the photo's two scales differ a little.
+        some = given if head.angle.count else vec_add(some, vec_fours(canvas.pixel))
         sides = at_least(0, vec_sub(vec_second_pairs(some, some), vec_first_pairs(some, some)))
         vec_store(batch.measured + k * PER_VEC, some)
         vec_store(batch.areas + k * PER_VEC, vec_mul(sides, vec_swap_pairs(sides)))

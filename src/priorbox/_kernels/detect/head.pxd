@@ -11,10 +11,10 @@ cdef extern from *:
 
 cdef enum:
     NOT_DECODED = -1
-    PART_COUNT = 7
+    PART_COUNT = 8  # Of those that have rows.
 
 cdef struct Head:
-    Part offsets, scores, objectness, keypoints, extras, unused, labels  # In the order of their numbers.
+    Part offsets, scores, objectness, keypoints, extras, unused, labels, angle  # In the order of their numbers.
     Py_ssize_t classes  # As the export states them, or 0.
     const int64_t* priors  # The prior of each row, rising, if only some rows were copied from a device. Or NULL.
     int decoded  # The format of boxes that the model has decoded itself, keypoints and all. Or NOT_DECODED.

@@ -8,7 +8,8 @@ from priorbox._kernels.layout.fitting cimport (
     FITS, TWO_ORDERS, WRONG_COUNT, WRONG_IMAGES, WRONG_ROWS, Problem, Source, find_form,
 )
 from priorbox_c cimport (
-    PRIORBOX_LEVELS_APART, PRIORBOX_LEVELS_JOINED, PRIORBOX_MAX_COLUMN_SETS, priorbox_export, priorbox_tensor,
+    PRIORBOX_LEVELS_APART, PRIORBOX_LEVELS_JOINED, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_PART_PROTOTYPES, priorbox_export,
+    priorbox_tensor,
 )
 
 cdef enum:
@@ -43,7 +44,7 @@ cdef inline Py_ssize_t tensors_of(const Problem* p, const Source* source) noexce
 cdef inline bint is_read(const priorbox_export* export, int number) noexcept nogil:
     cdef size_t k
     for k in range(export.column_set_count):
-        if export.column_sets[k].tensor == number:
+        if export.column_sets[k].tensor == number and export.column_sets[k].part != PRIORBOX_PART_PROTOTYPES:
             return True
     return False
 

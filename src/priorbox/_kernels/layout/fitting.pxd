@@ -6,9 +6,9 @@ from libc.string cimport memcmp
 from priorbox._kernels.layout.forms cimport ALL_ROWS, COLUMNS, IMAGES, Form, Placed, place_rows, read_form
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
-    PRIORBOX_FORMS, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_PART_KEYPOINTS,
-    PRIORBOX_PART_LABELS, PRIORBOX_PART_OBJECTNESS, PRIORBOX_PART_OFFSETS, PRIORBOX_PART_SCORES, priorbox_columns,
-    priorbox_export, priorbox_tensor,
+    PRIORBOX_FORMS, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_PART_ANGLE,
+    PRIORBOX_PART_KEYPOINTS, PRIORBOX_PART_LABELS, PRIORBOX_PART_OBJECTNESS, PRIORBOX_PART_OFFSETS,
+    PRIORBOX_PART_SCORES, priorbox_columns, priorbox_export, priorbox_tensor,
 )
 
 cdef enum:  # What a call allows. One image needs no axis for the images, and many do.
@@ -16,7 +16,7 @@ cdef enum:  # What a call allows. One image needs no axis for the images, and ma
 
 cdef enum:  # Why tensors do not fit. Up to WRONG_IMAGES, they might fit another export or order.
     FITS, WRONG_COUNT, WRONG_ROWS, WRONG_COLUMNS, WRONG_IMAGES, TWO_LAYOUTS, TWO_FORMS, TWO_ORDERS, WRONG_BACKGROUND
-    TOO_MANY_SCORES
+    TOO_MANY_SCORES, WRONG_PROTOTYPES
 
 cdef struct Problem:
     const Plan* plan
@@ -44,7 +44,7 @@ cdef inline Py_ssize_t own_width(const Problem* p, priorbox_columns columns) noe
         return 1
     if columns.part == PRIORBOX_PART_SCORES and p.export.classes:
         return p.export.classes + (p.plan.coder.background >= 0)
-    return columns.part == PRIORBOX_PART_OBJECTNESS or columns.part == PRIORBOX_PART_LABELS
+    return columns.part in (PRIORBOX_PART_OBJECTNESS, PRIORBOX_PART_LABELS, PRIORBOX_PART_ANGLE)
 
 
 cdef inline bint has_part(const priorbox_export* export, int part) noexcept nogil:

@@ -11,6 +11,7 @@ from priorbox._kernels.layout.fitting cimport (
     FITS, TOO_MANY_SCORES, WRONG_BACKGROUND, WRONG_COLUMNS, Problem, Source, place_level, split_columns, views_for,
 )
 from priorbox._kernels.layout.forms cimport IMAGES, Placed, Step
+from priorbox._kernels.layout.prototypes cimport Prototypes, find_prototypes
 from priorbox._kernels.view.view cimport Part, View, is_quantized, settle_view
 from priorbox_c cimport (
     PRIORBOX_BAD_ARGUMENT, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_MAX_ITEMS, PRIORBOX_PART_OBJECTNESS, PRIORBOX_PART_SCORES,
@@ -22,6 +23,7 @@ cdef struct Layout:  # It starts as zeros, and keeps its memory from one use to 
     Placed* placed  # [part][level]
     Py_ssize_t levels, view_count, images
     bint has_image_axis
+    Prototypes prototypes
     Scratch memory
 
 
@@ -34,7 +36,7 @@ cdef inline Misfit add_parts(Layout* layout, const Problem* p, const Source* sou
     split_columns(p, source.number, source.first.columns, widths)
     for k in range(<Py_ssize_t>p.export.column_set_count):
         number = p.export.column_sets[k].part
-        if widths[k] and number != PRIORBOX_PART_UNUSED:
+        if widths[k] and number != PRIORBOX_PART_UNUSED and number < PART_COUNT:
             part = part_of(&layout.head, number)
             if part.count:
                 return Misfit(WRONG_COLUMNS, source.number, source.given[0], source.first.columns, source.by_level)
@@ -85,7 +87,8 @@ cdef inline Misfit lay_out(Layout* layout, const Problem* p) noexcept nogil:
     head.check_boxes, head.classes, head.stray = p.export.check_boxes != 0, p.export.classes, ROUNDING
     head.keypoints_in_pixels, head.in_photo = p.export.keypoints_in_pixels != 0, p.export.in_photo != 0
     head.doubt = p.export.doubt
-    return Misfit(fault_in_scores(layout, p), 0, 0, head.scores.columns, False)
+    misfit = find_prototypes(&layout.prototypes, &a, layout.images, head.extras.columns)
+    return misfit if misfit.why else Misfit(fault_in_scores(layout, p), 0, 0, head.scores.columns, False)
 
 
 cdef inline Py_ssize_t bytes_per(const priorbox_tensor* tensor, Step step) noexcept nogil:

@@ -24,7 +24,7 @@ cdef extern from "library/functions.h" nogil:
     const size_t LEAST_CODER "offsetof(priorbox_coder, inset)"
     const size_t LEAST_EXPORT "offsetof(priorbox_export, classes)"
     const size_t LEAST_DESCRIPTION "offsetof(priorbox_description, name_count)"
-    const size_t LEAST_RESULTS "sizeof(priorbox_results)"
+    const size_t LEAST_RESULTS "offsetof(priorbox_results, rotated)"
 
 cdef enum:
     MAX_POINTS = 1 << 20

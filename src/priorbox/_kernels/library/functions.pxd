@@ -8,10 +8,11 @@ from priorbox._kernels.library.arguments cimport priorbox_variant
 from priorbox._kernels.library.handle cimport (
     Handle, describe_handle, generate_priors, get_settings, place_in_input, read_description, release_handle,
 )
-from priorbox._kernels.library.inference cimport (
-    Workspace, decode_outputs, detect_outputs, explain_misfit, release_workspace, suppress_boxes,
-)
+from priorbox._kernels.library.inference cimport decode_outputs, detect_outputs, explain_misfit
+from priorbox._kernels.library.masks cimport mask_pixels, mask_runs
+from priorbox._kernels.library.suppression cimport suppress_boxes, suppress_rotated
 from priorbox._kernels.library.training cimport encode_truth
+from priorbox._kernels.library.workspace cimport Workspace, release_workspace
 from priorbox_c cimport priorbox_description, priorbox_functions, priorbox_handle, priorbox_workspace
 
 
@@ -42,5 +43,5 @@ cdef inline void fill_variant(priorbox_variant* variant) noexcept nogil:
     variant.lanes, variant.create, call.release = LANES, create_handle, release_handle
     call.describe, call.get_settings, call.generate = describe_handle, get_settings, generate_priors
     call.create_workspace, call.release_workspace, call.explain = create_workspace, release_workspace, explain_misfit
-    call.place = place_in_input
+    call.place, call.nms_rotated, call.mask, call.mask_rle = place_in_input, suppress_rotated, mask_pixels, mask_runs
     call.detect, call.decode, call.nms, call.encode = detect_outputs, decode_outputs, suppress_boxes, encode_truth

@@ -139,7 +139,7 @@ cdef inline bint read_coder(Description* described, const priorbox_coder* given,
     rule.exponential = given.exponential and not (rule.sides or rule.squared)
     rule.bins, rule.objectness, rule.background = given.bins, given.objectness, given.background
     rule.keypoint_gain, rule.visibility = <float>(given.keypoint_gain or 1), given.visibility != 0
-    rule.keypoints_from_corner = given.keypoints_from_corner != 0
+    rule.keypoints_from_corner, rule.squashed_angle = given.keypoints_from_corner != 0, given.squashed_angle != 0
     if not 0 <= given.inset <= PRIORBOX_LARGEST:
         return False
     rule.inset = <float>given.inset

@@ -1,44 +1,29 @@
-# Detecting, decoding and NMS for C callers.
+# Detecting and decoding for C callers.
 
-from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport free
+from libc.stdint cimport int64_t
 from libc.string cimport memset
 
-from priorbox._kernels.common.memory cimport Scratch, borrow
+from priorbox._kernels.common.memory cimport borrow
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.detect.decode_all cimport decode_image
-from priorbox._kernels.detect.detect cimport Detector, Found, close_detector, run_detector, write_detections
+from priorbox._kernels.detect.detect cimport Found, run_detector, write_detections
 from priorbox._kernels.detect.head cimport Head, point_count
 from priorbox._kernels.library.arguments cimport (
-    LEAST_DETECT, LEAST_EXPORT, LEAST_RESULTS, among, bad_struct, is_whole, no_room, priorbox_variant, read_photo,
-    read_struct, usable, write_struct,
+    LEAST_DETECT, LEAST_EXPORT, LEAST_RESULTS, among, bad_struct, is_length, is_whole, no_room, read_photo, read_struct,
+    usable, write_struct,
 )
 from priorbox._kernels.library.handle cimport Handle
-from priorbox._kernels.library.tensors cimport Tensors, close_tensors, read_head
-from priorbox._kernels.nms.nms cimport nms_given
+from priorbox._kernels.library.masks cimport write_masks
+from priorbox._kernels.library.tensors cimport read_head
+from priorbox._kernels.library.workspace cimport Workspace
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.view cimport Part
 from priorbox_c cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_CLAMP_PHOTO_BEFORE, PRIORBOX_FAST, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH,
-    PRIORBOX_MAX_ITEMS, PRIORBOX_OVERLAP_SMALLER, PRIORBOX_PER_CLASS, PRIORBOX_SIGMOID, PRIORBOX_SOFTMAX,
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_CLAMP_PHOTO_BEFORE, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH,
+    PRIORBOX_MAX_ITEMS, PRIORBOX_OVERLAP_PROBIOU, PRIORBOX_SIGMOID, PRIORBOX_SOFTMAX, PRIORBOX_SOFT_LINEAR,
     priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_outputs, priorbox_results, priorbox_workspace,
 )
-
-cdef struct Workspace:
-    priorbox_variant variant
-    Detector detector
-    Tensors tensors
-    Scratch results
-
-
-cdef inline void release_workspace(priorbox_workspace* opaque) noexcept nogil:
-    cdef Workspace* space = <Workspace*>opaque
-    if space != NULL:
-        close_detector(&space.detector)
-        close_tensors(&space.tensors)
-        free(space.results.memory)
-        free(space)
 
 
 cdef inline const char* explain_misfit(const priorbox_workspace* opaque) noexcept nogil:
@@ -55,7 +40,7 @@ cdef inline Status read_outputs(
         return bad_argument("the handle is of another backend")
     cdef priorbox_outputs outputs
     cdef priorbox_export export
-    space.tensors.explanation[0] = 0
+    space.tensors.explanation[0], space.mask_count = 0, 0
     if not read_struct(&outputs, given, sizeof(outputs), sizeof(outputs)):
         return bad_struct()
     cdef const priorbox_export* chosen = &handle.exported_as
@@ -70,9 +55,9 @@ cdef inline Status read_outputs(
 cdef inline Status read_settings(priorbox_detect_settings* s, const priorbox_detect_settings* given) noexcept nogil:
     if not read_struct(s, given, sizeof(s[0]), LEAST_DETECT):
         return bad_struct()
-    if not (0 <= s.iou_threshold <= 1 and 0 <= s.beta <= PRIORBOX_LARGEST):
-        return bad_argument("iou_threshold must be from 0 to 1, and beta finite and not negative")
-    if not (among(s.nms, PRIORBOX_FAST) and among(s.overlap, PRIORBOX_OVERLAP_SMALLER)):
+    if not (0 <= s.iou_threshold <= 1 and 0 <= s.beta <= PRIORBOX_LARGEST and (is_length(s.sigma) or not s.sigma)):
+        return bad_argument("iou_threshold must be from 0 to 1, and beta and sigma finite and not negative")
+    if not (among(s.nms, PRIORBOX_SOFT_LINEAR) and among(s.overlap, PRIORBOX_OVERLAP_PROBIOU)):
         return bad_argument("nms or overlap has an unknown value")
     cdef size_t most = PRIORBOX_MAX_ITEMS
     s.top_k, s.top_k_per_layer = min(s.top_k, most), min(s.top_k_per_layer, most)
@@ -110,19 +95,20 @@ cdef inline Status write_results(
     Workspace* space, const Plan* plan, const Head* head, priorbox_results* out
 ) noexcept nogil:
     cdef Py_ssize_t count = space.detector.chosen.count, points = point_count(plan, head), extras = head.extras.columns
-    cdef int64_t* labels = <int64_t*>borrow(&space.results, count * (16 + (5 + 3 * points + extras) * sizeof(float)))
+    cdef int64_t* labels = <int64_t*>borrow(&space.results, count * (16 + (10 + 3 * points + extras) * sizeof(float)))
     if labels == NULL:
         return no_memory()
     cdef float* boxes = <float*>(labels + 2 * count)
     cdef float* keypoints = boxes + 5 * count
     cdef Found found = Found(
         boxes, boxes + 4 * count, labels, labels + count, keypoints, keypoints + 2 * points * count,
-        keypoints + 3 * points * count,
+        keypoints + 3 * points * count, keypoints + (3 * points + extras) * count,
     )
     write_detections(&space.detector, &found)
     out.count, out.points, out.extra_columns = count, points, extras
     out.boxes, out.scores, out.labels, out.indices = found.boxes, found.scores, found.labels, found.indices
     out.keypoints, out.extras = found.keypoints, found.extras
+    out.rotated = found.rotated if head.angle.count else NULL
     out.visibility = found.visibility if points and plan.coder.visibility else NULL
     return ok()
 
@@ -149,7 +135,10 @@ cdef inline Status detect_outputs(
         result = run_detector(&space.detector, &handle.plan, &head, &settings)
     if not result.code:
         result = write_results(space, &handle.plan, &head, &found)
-    write_struct(out, &found)
+    if not result.code and space.tensors.layout.prototypes.tensor >= 0:
+        result = write_masks(space, &handle.plan, &head, settings.crop_cells != 0, &found)
+    if not result.code:
+        write_struct(out, &found)
     return result
 
 
@@ -162,8 +151,8 @@ cdef inline Status decode_outputs(
     cdef Status result = read_outputs(&head, handle, <Workspace*>workspace, outputs, PRIORBOX_LETTERBOX_STRETCH)
     if result.code:
         return result
-    if head.photo.height or head.labels.count:
-        return bad_argument("this gives each prior's box in the priors' unit, so it takes no source and no labels")
+    if head.photo.height or head.labels.count or head.angle.count:
+        return bad_argument("this gives each prior's upright box, so it takes no source, no labels and no angle")
     if not (usable(boxes, 1, 4) and usable(keypoints, points, 4)):
         return bad_argument("boxes or keypoints is NULL or misaligned")
     if points and points != <size_t>point_count(&handle.plan, &head):
@@ -172,28 +161,3 @@ cdef inline Status decode_outputs(
         return no_room(handle.plan.priors)
     head.keypoints = head.keypoints if points else Part(NULL, 0, 0)
     return decode_image(&handle.plan, &head, <Box*>boxes, keypoints)
-
-
-cdef inline Status suppress_boxes(
-    priorbox_workspace* workspace, const float* boxes, const float* scores, const int64_t* labels, size_t count,
-    const priorbox_detect_settings* given, priorbox_results* out,
-) noexcept nogil:
-    cdef priorbox_detect_settings s
-    cdef priorbox_results kept
-    if not clear_results(&kept, out):
-        return bad_struct()
-    cdef Status result = read_settings(&s, given) if workspace else null_argument()
-    if result.code:
-        return result
-    s.nms = s.nms if s.nms >= PRIORBOX_FAST else PRIORBOX_PER_CLASS  # The labels say which boxes compete.
-    if not (usable(boxes, count, 4) and usable(scores, count, 4) and usable(labels, labels != NULL, 8)):
-        return bad_argument("an array is NULL or misaligned")
-    if count > PRIORBOX_MAX_ITEMS:
-        return bad_argument("there may be 2^30 boxes")
-    cdef uint64_t* keys = <uint64_t*>borrow(&(<Workspace*>workspace).results, 2 * count * sizeof(uint64_t))
-    if keys == NULL:
-        return no_memory()
-    cdef Py_ssize_t found = 0
-    result = nms_given(boxes, scores, labels, count, &s, NULL, keys, &found)
-    out.count, out.indices = max(found, 0), <const int64_t*>keys
-    return result

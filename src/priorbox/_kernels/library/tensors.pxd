@@ -12,7 +12,7 @@ from priorbox._kernels.detect.head cimport PART_COUNT, Head
 from priorbox._kernels.layout.arrange cimport Misfit
 from priorbox._kernels.layout.fitting cimport (
     ONE_IMAGE, TOO_MANY_SCORES, TWO_FORMS, TWO_LAYOUTS, TWO_ORDERS, WRONG_BACKGROUND, WRONG_COLUMNS, WRONG_COUNT,
-    WRONG_ROWS, Problem, has_part, own_width,
+    WRONG_PROTOTYPES, WRONG_ROWS, Problem, has_part, own_width,
 )
 from priorbox._kernels.layout.layout cimport Layout, lay_out, place_head, reserve_layout
 from priorbox._kernels.library.arguments cimport among, entry_of, is_length, is_whole, read_struct
@@ -22,8 +22,8 @@ from priorbox._kernels.view.view cimport View, is_quantized, width_of
 from priorbox_c cimport (
     PRIORBOX_BAD_ARGUMENT, PRIORBOX_BFLOAT16, PRIORBOX_CYCXHW, PRIORBOX_LAYOUT_NHWC, PRIORBOX_LEVELS_APART,
     PRIORBOX_MAX_AXES, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_MAX_FORM, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_PRIORS,
-    PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_LABELS, PRIORBOX_PART_OFFSETS, priorbox_columns, priorbox_export,
-    priorbox_outputs, priorbox_tensor,
+    PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_LABELS, PRIORBOX_PART_OFFSETS, PRIORBOX_PART_PROTOTYPES, priorbox_columns,
+    priorbox_export, priorbox_outputs, priorbox_tensor,
 )
 
 cdef extern from *:
@@ -78,7 +78,7 @@ cdef inline bint is_sound_export(const priorbox_export* export) noexcept nogil:
     cdef priorbox_columns columns
     for k in range(export.column_set_count):
         columns = export.column_sets[k]
-        if not (among(columns.tensor, <int>export.tensor_count - 1) and among(columns.part, PART_COUNT - 1)):
+        if not (among(columns.tensor, <int>export.tensor_count - 1) and among(columns.part, PRIORBOX_PART_PROTOTYPES)):
             return False
         if columns.count < 0 or export.axes[columns.tensor][PRIORBOX_MAX_FORM - 1]:
             return False
@@ -119,6 +119,8 @@ cdef inline const char* words_for(int why) noexcept nogil:
         return "the tensors are not in the export's order, and their shapes allow several others"
     if why == WRONG_BACKGROUND:
         return "the scores must hold the coder's background column, where the export has it, and another"
+    if why == WRONG_PROTOTYPES:
+        return "the prototypes must have a channel for each mask coefficient, and the input's proportions"
     if why == TOO_MANY_SCORES:
         return "there may be 2^30 scores in all"
     return "a tensor's shape does not fit the priors at this input size"

@@ -30,7 +30,7 @@ cdef struct CoderRule:
     int objectness
     Py_ssize_t background  # -1 for none.
     float keypoint_gain, inset
-    bint keypoints_from_corner, visibility
+    bint keypoints_from_corner, visibility, squashed_angle
 
 cdef struct Description:
     Py_ssize_t image_size[2]

@@ -193,7 +193,10 @@ cdef inline void gather_boxes(const Part* part, const uint32_t* rows, Py_ssize_t
 
 cdef inline Inlined gather_box(const Part* part, Py_ssize_t row, Box* out) noexcept nogil:
     cdef const View* view = view_of(part, row)
+    cdef const char* first = row_in(view, row)
+    cdef int k
     if view.type == PRIORBOX_FLOAT32 and view.column_stride == sizeof(float):
-        memcpy(out, row_in(view, row), sizeof(Box))
+        memcpy(out, first, sizeof(Box))
     else:
-        widen(view, row_in(view, row), view.column_stride, 4, out.v, 1)
+        for k in range(4):
+            out.v[k] = value_at(first + k * view.column_stride, view.type, view.scale, view.zero_point)

@@ -50,6 +50,8 @@ typedef struct {
     float beta;                    /* 0 stands for 0.6. */
     size_t max_candidates;
     int clip_keypoints;
+    float sigma; /* 0 stands for 0.5. */
+    int crop_cells;
 } priorbox_detect_settings;
 
 typedef struct {
@@ -90,13 +92,14 @@ typedef struct {
     int keypoints_from_corner, visibility;
     int unknown_assigner; /* The head is trained by a rule that priorbox lacks. */
     double inset;
+    int squashed_angle;
 } priorbox_coder;
 
 /* Some columns of a tensor. Those of one tensor follow each other. */
 typedef struct {
     int tensor; /* Counted from 0. */
     int part;   /* priorbox_part */
-    int count;  /* 0 for the coder's number of offsets, for one objectness, and else for all remaining columns. */
+    int count;  /* 0 for the coder's number of offsets, for one objectness or angle, and else for all remaining columns. */
 } priorbox_columns;
 
 typedef struct {
@@ -215,6 +218,8 @@ typedef struct {
     const float *keypoints;  /* [count][points][2] */
     const float *visibility; /* [count][points], or NULL. */
     const float *extras;     /* [count][extra_columns] */
+    const float *rotated;    /* [count][5]: cx, cy, w, h and radians. Or NULL. */
+    const priorbox_area *masks; /* The pixels of the photo that each mask covers. NULL without prototypes. */
 } priorbox_results;
 
 /* Memory that one thread at a time reuses, with any handles. Once warm, priorbox_detect allocates nothing. */
@@ -230,11 +235,19 @@ PRIORBOX_API priorbox_status priorbox_detect(const priorbox_handle *, priorbox_w
 /* Every prior's box, into [capacity][4], and its `points` keypoints into [capacity][points][2] unless that is 0. */
 PRIORBOX_API priorbox_status priorbox_decode(const priorbox_handle *, priorbox_workspace *, const priorbox_outputs *,
                                              float *boxes, float *keypoints, size_t points, size_t capacity);
-/* Of xyxy boxes, with `labels` or NULL. It uses iou_threshold, plus_one and max_detections, and sets `out`'s count and
- * indices only. */
+/* A mask of the workspace's last detections: a 0 or 1 for each pixel of its area, row by row. */
+PRIORBOX_API priorbox_status priorbox_mask(priorbox_workspace *, size_t index, uint8_t *out, size_t capacity);
+/* The same as the text of COCO's run lengths, for the whole photo. It lasts until the workspace's next use. */
+PRIORBOX_API priorbox_status priorbox_mask_rle(priorbox_workspace *, size_t index, const char **out);
+/* Of xyxy boxes, with `labels` or NULL. It uses the settings that Python's `nms` has. It sets `out`'s count and indices
+ * only, and after Soft-NMS its scores. */
 PRIORBOX_API priorbox_status priorbox_nms(priorbox_workspace *, const float *boxes, const float *scores,
                                           const int64_t *labels, size_t count, const priorbox_detect_settings *,
                                           priorbox_results *out);
+/* The same for boxes of five values: cx, cy, w, h and radians. */
+PRIORBOX_API priorbox_status priorbox_nms_rotated(priorbox_workspace *, const float *boxes, const float *scores,
+                                                  const int64_t *labels, size_t count, const priorbox_detect_settings *,
+                                                  priorbox_results *out);
 
 /* ---- Training ---- */
 
@@ -291,6 +304,10 @@ typedef struct {
                               priorbox_rows *);
     const char *(*explain)(const priorbox_workspace *);
     priorbox_status (*place)(const priorbox_handle *, size_t, size_t, const priorbox_detect_settings *, priorbox_area *);
+    priorbox_status (*nms_rotated)(priorbox_workspace *, const float *, const float *, const int64_t *, size_t,
+                                   const priorbox_detect_settings *, priorbox_results *);
+    priorbox_status (*mask)(priorbox_workspace *, size_t, uint8_t *, size_t);
+    priorbox_status (*mask_rle)(priorbox_workspace *, size_t, const char **);
 } priorbox_functions;
 
 #ifdef __cplusplus

@@ -48,7 +48,7 @@ inline const priorbox_functions &linked() {
     static const priorbox_functions functions = {
         priorbox_release, priorbox_describe, priorbox_get_settings, priorbox_generate, priorbox_create_workspace,
         priorbox_release_workspace, priorbox_detect, priorbox_decode, priorbox_nms, priorbox_encode, priorbox_explain,
-        priorbox_place};
+        priorbox_place, priorbox_nms_rotated, priorbox_mask, priorbox_mask_rle};
     return functions;
 }
 
