@@ -7,6 +7,7 @@ nav:
   - inference.md
   - masks.md
   - training.md
+  - points.md
   - presets.md
   - configs.md
   - priors.md

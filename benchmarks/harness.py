@@ -1,11 +1,16 @@
 """Side-by-side timing, and the Markdown tables that docs/benchmarks.md quotes."""
 
+import __future__
+
+import ast
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 from time import perf_counter
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -94,3 +99,13 @@ def compiled(outputs, parameters, inputs):
     # The base class's call skips the Python wrapper's handling of inputs, which would count against OpenVINO.
     infer = super(openvino.InferRequest, request).infer
     return lambda: infer({}, True, False), results
+
+
+def definitions(package, file, **names):
+    """What one file of an installed peer defines. `names` stand in for its imports, which need a whole framework."""
+    tree = ast.parse((Path(find_spec(package).origin).parent / file).read_text())
+    tree.body = [node for node in tree.body if isinstance(node, (ast.ClassDef, ast.FunctionDef))]
+    for node in tree.body:
+        node.decorator_list = []
+    exec(compile(tree, file, "exec", flags=__future__.annotations.compiler_flag), names)
+    return SimpleNamespace(**{node.name: names[node.name] for node in tree.body})

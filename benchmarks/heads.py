@@ -101,13 +101,9 @@ def onnx_nms(output, threshold):
     node = helper.make_node("NonMaxSuppression", ["boxes", "scores", *constants], ["kept"], center_point_box=1)
     inputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("boxes", "scores")]
     kept = [helper.make_tensor_value_info("kept", TensorProto.INT64, None)]
-    graph = helper.make_graph(
-        [node], "nms", inputs, kept, [numpy_helper.from_array(v, k) for k, v in constants.items()]
-    )
-    model, options = (
-        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]),
-        onnxruntime.SessionOptions(),
-    )
+    weights = [numpy_helper.from_array(value, name) for name, value in constants.items()]
+    graph, options = helper.make_graph([node], "nms", inputs, kept, weights), onnxruntime.SessionOptions()
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     return lambda: session.run(None, {"boxes": output[:, :4].transpose(0, 2, 1).copy(), "scores": output[:, 4:]})

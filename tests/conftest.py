@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -8,6 +9,7 @@ from priorbox import _backend
 from priorbox._cli import main
 from priorbox._variants import VARIANTS
 
+os.environ |= {"YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}  # For Ultralytics: no analytics and no downloads.
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -51,6 +53,15 @@ def backend(request, monkeypatch):
         pytest.skip(f"this CPU cannot run {request.param}")
     monkeypatch.setattr(_backend, "kernels", _backend.load(request.param))
     return request.param
+
+
+@pytest.fixture
+def undo_ultralytics(monkeypatch):
+    """Importing it replaces Pillow's `open` and NumPy's way of printing, which later tests must not see."""
+    image = pytest.importorskip("PIL.Image")
+    monkeypatch.setattr(image, "open", image.open)
+    with np.printoptions():
+        yield
 
 
 @pytest.fixture(scope="session")

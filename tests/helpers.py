@@ -33,7 +33,7 @@ VOC_CFG = {
 def assert_same_detections(actual, expected):
     """Either may be the message of an error instead."""
     if isinstance(actual, str) or isinstance(expected, str):
-        assert actual == expected
+        assert actual == expected, (actual, expected)
     else:
         np.testing.assert_equal(
             *(astuple(replace(d, masks=(d.masks and d.masks.rle()) or None)) for d in (actual, expected))
@@ -153,3 +153,13 @@ def as_maps(priors, rows, layout):
         forms = {"nhwc": nhwc, "nchw": nhwc.transpose(2, 0, 1), "rows": level, "ahwk": np.moveaxis(cells, 2, 0)}
         maps.append(forms[layout][None])
     return maps
+
+
+class OnDevice(np.ndarray):
+    """Stands in for a GPU's array, with CuPy's marks."""
+
+    __cuda_array_interface__ = None
+    device = None
+
+    def get(self):
+        return np.array(self.view(np.ndarray))

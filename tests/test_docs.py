@@ -44,7 +44,7 @@ def blocks(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_examples(page, cli, tmp_path, monkeypatch):
+def test_examples(page, cli, tmp_path, monkeypatch, undo_ultralytics):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "data", tmp_path / "data"))
     write_examples_files()
     for peer in set(

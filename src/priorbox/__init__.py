@@ -30,6 +30,7 @@ __all__ = [
     "MatchOptions",
     "Outputs",
     "Postprocessor",
+    "Predictions",
     "PriorBox",
     "Quantized",
     "SparseTargets",
@@ -95,6 +96,7 @@ if TYPE_CHECKING:
     from ._model.options import DetectOptions, MatchOptions
     from ._presets import preset, preset_credit, presets
     from ._train.maps import flatten
+    from ._train.predictions import Predictions
     from ._train.targets import SparseTargets, Targets
     from ._train.training import ImageOptions, encode, encode_batch, match
 else:
@@ -114,6 +116,7 @@ else:
         "._infer.tiles": ["merge"],
         "._infer.quantized": ["Quantized"],
         "._infer.suppression": ["nms"],
+        "._train.predictions": ["Predictions"],
         "._train.targets": ["SparseTargets", "Targets"],
         "._train.training": ["ImageOptions", "encode", "encode_batch", "match"],
         "._builders.ssd": ["from_paper", "ssd"],

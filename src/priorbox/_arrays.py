@@ -2,16 +2,18 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy import ndarray  # NumPy defines __getattr__, which makes each `np.name` slow in a hot path.
 from numpy.typing import NDArray
 
-from ._table import MAX_ITEMS, Floats, Longs
+from ._table import FORMATS, MAX_ITEMS, TYPES, Floats, Longs
 
 FLOAT32, INT32, INT64, BOOL = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.bool_)
+FLOAT16 = np.dtype(np.float16)
 
 
 def is_on_device(value: Any) -> bool:
@@ -55,6 +57,37 @@ def real(name: str, value: Any) -> NDArray[Any]:
     return array
 
 
+@dataclass(frozen=True)
+class BrainFloats:
+    """bfloat16 values, which NumPy has no type for, as the integers with the same bits."""
+
+    array: NDArray[Any]
+    scale: ClassVar = 0
+    zero_point: ClassVar = 0
+    type_number: ClassVar = TYPES.index("bfloat16")
+
+
+def host_floats(name: str, value: Any) -> Any:
+    """Floats on the host as the kernels read them. Only rare types are converted."""
+    if "bfloat16" in str(getattr(value, "dtype", "")):
+        bits = value.detach().view(library_of(value).int16) if hasattr(value, "detach") else value
+        return BrainFloats(np.asarray(bits).view(np.uint16))
+    array = real(name, value)
+    if array.dtype in (FLOAT32, FLOAT16):  # An unpickled dtype is equal, but another object.
+        return array.view(FLOAT32 if array.itemsize == 4 else FLOAT16)
+    return floats(name, array)
+
+
+def widened(output: Any) -> Floats:
+    """An array of floats, a `Quantized` or `BrainFloats`, as float32."""
+    if isinstance(output, BrainFloats):
+        return (output.array.astype(np.uint32) << 16).view(np.float32)
+    if isinstance(output, ndarray):
+        with np.errstate(invalid="ignore"):
+            return np.asarray(output, np.float32)
+    return np.asarray((output.array.astype(np.int32) - output.zero_point).astype(np.float32) * np.float32(output.scale))
+
+
 def floats(name: str, value: Any) -> Floats:
     """A contiguous, aligned float32 array."""
     if type(value) is ndarray and value.dtype is FLOAT32 and value.flags.carray:
@@ -88,20 +121,24 @@ def box_rows(name: str, array: NDArray[Any]) -> NDArray[Any]:
     raise ValueError(f"{name} must have shape (count, 4), got {array.shape}")
 
 
-def corners(name: str, value: Any, convert: Callable[[str, Any], NDArray[Any]] = floats) -> NDArray[Any]:
+def corners(
+    name: str, value: Any, convert: Callable[[str, Any], NDArray[Any]] = floats, format: Any = None
+) -> NDArray[Any]:
     """(count, 4) boxes as xyxy. torchvision's `BoundingBoxes` say what their format is."""
-    if type(value) is ndarray and value.dtype is FLOAT32 and value.flags.carray:
+    if type(value) is ndarray and value.dtype is FLOAT32 and value.flags.carray and format is None:
         shape = value.shape
         if len(shape) == 2 and shape[1] == 4 and shape[0] <= MAX_ITEMS:
             return value
-    rows = box_rows(name, convert(name, value))
-    format = getattr(getattr(value, "format", None), "name", "XYXY")
-    if format == "XYXY":
+    rows, own = box_rows(name, convert(name, value)), getattr(getattr(value, "format", None), "name", "").lower()
+    if own and (own not in FORMATS or format not in (None, own)):
+        raise ValueError(f"{name} has the format {own.upper()}, but boxes must be {format or 'axis-aligned'}")
+    if (format := own or format or "xyxy") not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}, got {format!r}")
+    if format == "xyxy":
         return rows
-    if format not in ("XYWH", "CXCYWH"):
-        raise ValueError(f"{name} has the format {format}, but boxes must be axis-aligned")
-    first = rows[:, :2] - rows[:, 2:] / 2 if format == "CXCYWH" else rows[:, :2]
-    return np.hstack([first, first + rows[:, 2:]])
+    first, second = np.hsplit(rows[:, [1, 0, 3, 2]] if format in ("yxyx", "cycxhw") else rows, 2)
+    first = first - second / 2 if format in ("cxcywh", "cycxhw") else first
+    return np.ascontiguousarray(np.hstack([first, second if format == "yxyx" else first + second]))
 
 
 def scored_boxes(boxes: Any, scores: Any, labels: Any) -> tuple[Floats, Floats, Longs | None]:

@@ -4,6 +4,7 @@ from . import _backend
 from ._infer.postprocessor import Postprocessor, structs_of
 from ._model.options import matching
 from ._model.priors import PriorBox
+from ._model.training_rule import missing_rule, own_match_options
 from ._structs import DetectSettings, Export, MatchSettings
 
 if not hasattr(_backend.kernels, "capsule"):
@@ -11,8 +12,14 @@ if not hasattr(_backend.kernels, "capsule"):
 capsule: object = _backend.kernels.capsule
 
 
-def described_by(model: object) -> tuple[PriorBox, Export, DetectSettings, MatchSettings]:
+def described_by(model: object) -> tuple[PriorBox, Export, DetectSettings, MatchSettings, bool]:
     if not isinstance(model, (PriorBox, Postprocessor)):
         raise TypeError(f"expected a priorbox.Postprocessor or PriorBox, got {type(model).__name__}")
     post = model if isinstance(model, Postprocessor) else Postprocessor(model)
-    return post.priors, *structs_of(post), matching(post.priors.match_options).settings
+    own = own_match_options(post.priors)
+    return (
+        post.priors,
+        *structs_of(post),
+        matching(own).settings,
+        missing_rule(post.priors, own.get("rule")) is not None,
+    )

@@ -22,22 +22,34 @@ class Placement(NamedTuple):
     def sizes(self) -> tuple[int, ...]:
         return self.shape[1:4]
 
-    def grid(self, array: Any) -> Any:
-        """The values with their five axes. NumPy, PyTorch, CuPy and JAX all have the calls that this makes."""
+    @property
+    def compact_sizes(self) -> tuple[int, ...]:
+        return tuple(size for size in self.sizes if size > 1) or (1,)
+
+    @property
+    def whole(self) -> "Placement":
+        """The same rows, with all of the array's columns."""
+        return self._replace(first_column=0, columns=self.shape[4])
+
+    def compact(self, array: Any) -> Any:
+        """The values by image, `compact_sizes` and column. NumPy, PyTorch, CuPy and JAX all have these few calls."""
         if prod(array.shape) > prod(self.shape):
             axis, first = self.skipped
             length = array.shape[axis] * prod(self.shape) // prod(array.shape)
             array = array[(slice(None),) * axis + (slice(first, first + length),)]
-        order = sorted(range(5), key=lambda k: (self.steps[k][0], -self.steps[k][1]))
-        array = array.reshape([self.shape[k] for k in order])
-        for k in range(5):
-            at = order.index(k)
-            array, order[at], order[k] = array.swapaxes(k, at) if at != k else array, order[k], k
-        return array[..., self.first_column : self.first_column + self.columns]
+        axes = [0, *([k for k in (1, 2, 3) if self.shape[k] > 1] or [3]), 4]
+        order = sorted(axes, key=lambda k: (self.steps[k][0], -self.steps[k][1]))
+        if tuple(array.shape) != (shape := tuple([self.shape[k] for k in order])):
+            array = array.reshape(shape)
+        if order != axes:
+            array = (array.permute if hasattr(array, "permute") else array.transpose)([order.index(k) for k in axes])
+        return (
+            array if self.columns == self.shape[4] else array[..., self.first_column : self.first_column + self.columns]
+        )
 
     def rows(self, array: Any) -> Any:
         """(images, rows, columns)"""
-        return self.grid(array).reshape(self.shape[0], prod(self.sizes), self.columns)
+        return self.compact(array).reshape(self.shape[0], prod(self.sizes), self.columns)
 
 
 Parts = dict[str, list[Placement]]  # Each of `PARTS` that the model has, whole or level by level.

@@ -6,7 +6,7 @@ Python fills each once. Both sets of kernels read it as it is, and a C header is
 from ctypes import POINTER, Structure, c_char, c_double, c_float, c_int, c_size_t, sizeof
 from typing import Any
 
-from ._table import MAX_COLUMN_SETS, MAX_FORM
+from ._table import MAX_COLUMN_SETS, MAX_FORM, MAX_SCALES
 
 
 def _fields(**types: Any) -> list[tuple[str, Any]]:
@@ -33,7 +33,8 @@ class MatchSettings(Sized):
     _fields_ = _fields(
         rule=c_int, force=c_int, threshold=c_float, negative_threshold=c_float, force_threshold=c_float,
         ignore_threshold=c_float, allowed_border=c_double, top_k=c_size_t, skip_invalid=c_int, unit_stated=c_int,
-        float32_corners=c_int,
+        float32_corners=c_int, keep=c_size_t, scale_count=c_size_t, anchor_scales=c_float * MAX_SCALES,
+        margin_share=c_float,
     )  # fmt: skip
 
 

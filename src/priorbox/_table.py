@@ -6,7 +6,7 @@ in its tuple.
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +25,7 @@ MAX_AXES = 5
 MAX_COLUMN_SETS = 16
 MAX_FORM = 16
 MAX_NEAREST = 256
+MAX_SCALES = 16
 # Between these, every area and quotient that the kernels form stays within float32.
 SMALLEST, LARGEST = 1e-9, 1e9
 
@@ -33,7 +34,7 @@ Clip = Literal["center_size", "size", "corners"]
 Units = Literal["pixels", "image", "shorter", "step"]
 StepRule = Literal["fit", "floor"]
 Objectness = Literal["product", "root", "product_or_alone", "product_after"]
-Rule = Literal["iou", "atss"]
+Rule = Literal["iou", "atss", "fcos", "ratio", "task_aligned", "simota"]
 Force = Literal["bipartite", "best", "ties", "all_best", "best_first", "nearest"]
 Activation = Literal["softmax", "sigmoid"]
 Suppression = Literal["per_class", "across_classes", "weighted", "per_layer", "fast", "soft", "soft_linear"] | None
@@ -53,6 +54,8 @@ UNITS: tuple[Units, ...] = get_args(Units)
 STEP_RULES: tuple[StepRule | None, ...] = (None, *get_args(StepRule))
 OBJECTNESS: tuple[Objectness | None, ...] = (None, *get_args(Objectness))
 RULES: tuple[Rule, ...] = get_args(Rule)
+PREDICTED_RULES = ("task_aligned", "simota")
+WEIGHTED_RULES = ("fcos", *PREDICTED_RULES)
 FORCES: tuple[Force | None, ...] = (None, *get_args(Force))
 PARTS = ("offsets", "scores", "objectness", "keypoints", "extras", "unused", "labels", "angle", "prototypes")
 TYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "bfloat16")
@@ -101,6 +104,7 @@ class Code(IntEnum):
     NOT_KEYPOINTS = 17
     KEYPOINTS_IN_PIXELS = 18
     BAD_MASK = 19
+    BAD_PREDICTION = 20
 
 
 class Refused(Exception):
@@ -118,6 +122,10 @@ class Frames(NamedTuple):
     region_starts: Longs | None
 
 
+# Boxes, scores and any objectness as (images, N, columns); and whether they are one image with a row for each pair.
+Seen = tuple[Any, Any, Any, bool]
+
+
 @dataclass(slots=True)
 class Truth:
     """The ground truth of a batch. Image i owns the rows from starts[i] to starts[i + 1]."""
@@ -127,6 +135,7 @@ class Truth:
     keypoints: Floats | None = None  # (boxes, K, 2 or 3)
     starts: Longs | None = None  # None for one image.
     frames: Frames | None = None
+    predictions: Seen | None = None
 
 
 class Picked(NamedTuple):
@@ -144,5 +153,5 @@ MASK_PLACE = np.dtype([("axes", _AXIS, (2,)), ("start", "f8")])
 Place = tuple[float, float, float, float]  # Top, left, height and width, in pixels of the input.
 # boxes, scores, labels, indices, keypoints, visibility, extras, rotated
 DetectionArrays = tuple[Floats, Floats, Longs, Longs, Floats | None, Floats | None, Floats | None, Floats | None]
-# indices, offsets, labels, matches, ignored, keypoints, keypoint_mask
-SparseArrays = tuple[Longs, Floats, Longs, Ints, Longs, Floats | None, Flags | None]
+# indices, offsets, labels, matches, ignored, keypoints, keypoint_mask, weights
+SparseArrays = tuple[Longs, Floats, Longs, Ints, Longs, Floats | None, Flags | None, Floats | None]

@@ -40,12 +40,12 @@ Results = struct(
 Truth = struct(
     count=c_size_t, boxes=c_void_p, labels=c_void_p, points=c_size_t, visibility=c_int, keypoints=c_void_p,
     region_count=c_size_t, regions=c_void_p, valid_height=c_double, valid_width=c_double, source=c_double * 6,
-    letterbox=c_int,
+    letterbox=c_int, seen=POINTER(Tensor) * 3,
 )  # fmt: skip
 Rows = struct(
     sparse=c_int, capacity=c_size_t, count=c_size_t, matches=c_void_p, offsets=c_void_p, labels=c_void_p,
     keypoints=c_void_p, keypoint_mask=c_void_p, indices=c_void_p, ignored_capacity=c_size_t, ignored_count=c_size_t,
-    ignored=c_void_p,
+    ignored=c_void_p, weights=c_void_p,
 )  # fmt: skip
 
 
@@ -151,13 +151,15 @@ class Model:
         call("decode", self.handle, self.workspace, self.outputs(arrays), pointer(boxes), None, 0, self.count)
         return boxes
 
-    def encode(self, boxes, labels, sparse, ignore, valid_size):
+    def encode(self, boxes, labels, sparse, ignore, valid_size, seen=()):
         truth = Truth(
             count=len(boxes), boxes=boxes, labels=labels, region_count=len(ignore), regions=ignore,
             valid_height=valid_size[0], valid_width=valid_size[1],
+            seen=tuple(ctypes.pointer(tensor(array)) for array in seen),
         )  # fmt: skip
         arrays = {name: np.empty(self.count, np.int64) for name in ("labels", "indices", "ignored")}
         arrays |= {"matches": np.empty(self.count, np.int32), "offsets": np.empty((self.count, 4), np.float32)}
+        arrays["weights"] = np.empty(self.count, np.float32)
         rows = Rows(sparse=sparse, capacity=self.count, ignored_capacity=self.count, **arrays)
         call("encode", self.handle, byref(truth), None, byref(rows))
         return {

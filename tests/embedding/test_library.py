@@ -65,14 +65,17 @@ def test_every_preset(described, name):
     size = (1, 1) if priors.normalized else priors.image_size
     truth = random_boxes(rng, 9, size), np.full(9, 3)
     options = {"ignore": random_boxes(rng, 1, size), "valid_size": (priors.image_size[0] - 40, priors.image_size[1])}
-    if priors.coder.assigner:
-        with pytest.raises(ValueError, match="rule that priorbox lacks"):
+    rule = priors.match_options.get("rule")
+    if rule in ("ratio", "task_aligned", "simota") or (priors.coder.assigner and not rule):
+        with pytest.raises(
+            ValueError, match="rule that priorbox lacks|only sparse targets|needs labels, and predictions"
+        ):
             model.encode(*truth, False, **options)
         return
     for sparse in False, True:
         targets = priorbox.encode(priors, *truth, sparse=sparse, **options, **priors.match_options)
         rows = model.encode(*truth, sparse, **options)
-        for field in rows.keys() & set(targets._fields):
+        for field in rows.keys() & {field for field, value in targets._asdict().items() if value is not None}:
             np.testing.assert_array_equal(rows[field], getattr(targets, field))
 
 
@@ -187,6 +190,20 @@ def test_rotated_and_soft_nms(described, mode, columns):
     settings = _structs.DetectSettings(nms={"greedy": 0, "soft": 6, "soft_linear": 7}[mode], iou_threshold=0.45)
     expected = priorbox.nms(boxes, scores, nms=mode, score_threshold=0)
     np.testing.assert_array_equal(model.nms(boxes, scores, None, settings), expected)
+
+
+@pytest.mark.parametrize("name", ["yolov5", "yolov8", "yolo26", "yolox"])
+def test_rules_that_are_sparse_or_go_by_predictions(name, described):
+    priors, rng = priorbox.preset(name).resize((96, 128)), np.random.default_rng(0)
+    boxes, labels, count = random_boxes(rng, 9, (96, 128)), rng.integers(0, 3, 9), len(priors)
+    seen = [] if name == "yolov5" else [random_boxes(rng, count, (96, 128)), rng.random((3, count), np.float32).T]
+    options = {"ignore": np.float32([[0, 0, 30, 30]]), "valid_size": (96, 100)}
+    given = {"predictions": priorbox.Predictions(*seen)} if seen else {}
+    targets = priorbox.encode(priors, boxes, labels, sparse=True, **options, **given)
+    rows = Model(described(priors)).encode(boxes, labels, True, **options, seen=seen)
+    assert len(targets.indices)
+    for field in "indices", "offsets", "labels", "ignored", *["weights"] * bool(seen):
+        np.testing.assert_array_equal(rows[field], getattr(targets, field))
 
 
 def test_a_misfit_is_explained(described):

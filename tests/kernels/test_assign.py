@@ -57,7 +57,7 @@ def test_sparse_targets_are_the_rows_of_the_dense_ones(priors, rng, rule):
     dense, sparse = (priorbox.encode_batch(priors, boxes, labels, sparse=on, **rule, **options) for on in (False, True))
     np.testing.assert_array_equal(sparse.indices, np.flatnonzero(dense.matches >= 0))
     np.testing.assert_array_equal(sparse.ignored, np.flatnonzero(dense.matches == -2))
-    for name in dense._fields:
+    for name in "offsets", "labels", "matches", "keypoints", "keypoint_mask":
         np.testing.assert_array_equal(getattr(sparse, name), getattr(dense, name)[dense.matches >= 0])
 
 

@@ -229,7 +229,7 @@ def test_a_nan_offset_matters_only_in_a_candidate(column):
         ({"scores": np.zeros((2, 6, 3))}, "scores must have shape"),
         ({"scores": np.zeros((6, 1))}, "background=None"),
         ({"activation": "relu"}, "activation"),
-        ({"nms": "soft"}, "nms"),
+        ({"nms": "matrix"}, "nms"),
         ({"score_threshold": 50}, "score_threshold"),
         ({"top_k": 0}, "top_k"),
         ({"letterbox": True}, "source_size"),

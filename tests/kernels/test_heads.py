@@ -131,9 +131,3 @@ def test_outputs_as_a_batch_a_dict_or_for_another_size():
     assert_same_detections(batch[1], alone)
     with pytest.raises(ValueError, match="5040 rows come from .*384 x 640"):
         Postprocessor(priorbox.preset("yolov8"))(np.zeros((1, 84, 5040), np.float32))
-
-
-@pytest.mark.parametrize(("name", "rule"), [("yolov8", "TAL"), ("yolox", "SimOTA"), ("yolov5", "ratio of sides")])
-def test_a_head_whose_training_rule_we_lack_is_refused(name, rule):
-    with pytest.raises(ValueError, match=rule):
-        priorbox.encode(priorbox.preset(name), [[10, 10, 50, 50]], [0])

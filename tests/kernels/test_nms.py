@@ -53,7 +53,7 @@ def test_a_label_for_every_box():
         ({"boxes": [[0, 0, 1, 1], [2, 0, 1, 1]]}, r"boxes\[1\] = \(2.0, 0.0, 1.0, 1.0\)"),
         ({"boxes": [[0, 0, 1, np.nan], [0, 0, 1, 1]]}, r"boxes\[0\]"),
         ({"boxes": [[0, 0, 1, 1], [0, 0, np.inf, 1]]}, r"boxes\[1\]"),
-        ({"boxes": [[0, 0, 1, 1, 0.5]] * 2}, "boxes must have shape"),
+        ({"boxes": [[0, 0, 1, 1, 0.5, 1]] * 2}, "boxes must have shape"),
         ({"scores": [1, np.nan]}, r"scores\[1\] is NaN"),
         ({"scores": [1]}, "scores must have shape"),
         ({"labels": [1]}, "labels must have shape"),

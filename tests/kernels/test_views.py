@@ -4,7 +4,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import any_priors, as_maps, assert_same_detections, seeds
+from helpers import OnDevice, any_priors, as_maps, assert_same_detections, seeds
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -140,16 +140,6 @@ def test_the_order_of_memory_changes_no_last_bit(bins):
     assert_same_detections(by_columns, by_rows)
 
 
-class OnDevice(np.ndarray):
-    """Stands in for a GPU's array, with CuPy's marks."""
-
-    __cuda_array_interface__ = None
-    device = None
-
-    def get(self):
-        return np.array(self.view(np.ndarray))
-
-
 @given(any_priors, seeds, st.sampled_from(LAYOUTS[:4]), st.sampled_from([None, "sigmoid", "softmax"]))
 def test_a_device_gives_the_hosts_results_and_errors(priors, rng, layout, activation):
     priors, parts = random_head(rng, priors, activation)
@@ -166,7 +156,7 @@ def test_a_device_gives_the_hosts_results_and_errors(priors, rng, layout, activa
     assert_same_detections(outcome(priors, moved, options), outcome(priors, parts, options))
 
 
-def test_only_candidates_leave_the_device(monkeypatch):
+def test_only_candidates_and_a_score_a_row_leave_the_device(monkeypatch):
     priors, rng = priorbox.preset("ssd300"), np.random.default_rng(0)
     offsets, logits = (rng.normal(0, 1, (len(priors), k)).astype(np.float32) for k in (4, 21))
     logits[:, 0] += 8
@@ -181,7 +171,7 @@ def test_only_candidates_leave_the_device(monkeypatch):
         )
         > 9
     )
-    assert 0 < sum(copied) < logits.size / 100
+    assert 0 < sum(copied) - len(priors) < logits.size / 100
 
 
 def test_one_value_for_all_rows():
@@ -228,3 +218,8 @@ def test_a_real_uint8_model_equals_its_op(reference):
     np.testing.assert_array_equal(found.scores, saved["detection_scores"])
     np.testing.assert_array_equal(found.labels - 1, saved["labels"])
     np.testing.assert_allclose(found.boxes, saved["boxes"], atol=1e-5)
+
+
+def test_forms_that_read_the_same_values_are_no_ambiguity():
+    priors = priorbox.PriorBox(64, [priorbox.Layer(widths=[4], heights=[4], feature_map=(1, 2))])
+    assert len(priorbox.detect(priors, [np.zeros((1, 2, 4))], [np.full((1, 2, 3), 0.5)])) == 4

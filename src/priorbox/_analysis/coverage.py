@@ -30,7 +30,8 @@ class Coverage:
         recall: the share of boxes whose best IoU with any prior reaches `threshold`.
         mean_iou: the mean of those best IoUs.
         measure: "IoU"; or for YOLO's anchors, which go by shape alone, the score that stands in its place throughout:
-            Darknet's "shape IoU" or YOLOv5's "ratio of sides".
+            Darknet's "shape IoU" or YOLOv5's "ratio of sides". For an anchor-free model it is the number of "points"
+            inside each box, so `best_ious == 0` marks the boxes that hold none.
         fitness: the same mean, with boxes below the threshold as 0.
         crowds: how many crowd regions were left out.
         degenerate: how many boxes without area were.
@@ -97,6 +98,19 @@ def _by_shape(priors: PriorBox, sizes: Doubles, scoring: Scoring) -> tuple[Float
     return scores.max(axis=0), [part.tolist() for part in np.split(positives, np.cumsum(priors.per_cell)[:-1])]
 
 
+def _points_inside(priors: PriorBox, boxes: Floats) -> tuple[Floats, list[list[int]]]:
+    """How many each box holds, and how many of each layer lie in boxes. A cell's shapes share one point."""
+    centres, counts = priors.generate(format="cxcywh"), []
+    for part in priors.slices:
+        lines = [np.unique(centres[part, axis]) for axis in (0, 1)]
+        across, down = (
+            np.searchsorted(lines[k], boxes[:, k + 2]) - np.searchsorted(lines[k], boxes[:, k], "right") for k in (0, 1)
+        )
+        counts.append(across.clip(0) * down.clip(0))
+    per_shape = [[int(own.sum())] * shapes for own, shapes in zip(counts, priors.per_cell, strict=True)]
+    return np.sum(counts, axis=0).astype(np.float32), per_shape
+
+
 def coverage(
     priors: PriorBox, data: Annotations, *, threshold: float | None = None, letterbox: Padding | None = None
 ) -> Coverage:
@@ -105,13 +119,15 @@ def coverage(
     Args:
         threshold: by default the model's own, from `priors.match_options`, and else 0.5. YOLOv5's is 0.25.
         letterbox: images keep their proportions and are centred (True) or put at the "top_left". By default they are
-            stretched to the input, except for YOLOv5 and YOLOv7.
+            stretched to the input, except for YOLOv5, YOLOv7 and the anchor-free models that letterbox.
     """
     scoring = scoring_of(priors, threshold, letterbox)
     boxes = in_input(require_boxes(data), priors, scoring.letterbox)
     sizes = pixel_sizes(priors, boxes)
     if scoring.measure == "IoU":
         ious, per_shape = _on_the_grid(priors, boxes, data.starts, scoring.threshold)
+    elif scoring.measure == "points":
+        ious, per_shape = _points_inside(priors, boxes)
     else:
         ious, per_shape = _by_shape(priors, sizes, scoring)
 

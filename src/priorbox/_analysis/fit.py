@@ -38,6 +38,8 @@ def fit(
     scoring, seed = scoring_of(priors, threshold, letterbox), checks.integer("seed", seed, 0, 2**64)
     boxes, free = in_input(require_boxes(data), priors, scoring.letterbox), checks.flag("free", free)
     shown = bool(sys.stderr and sys.stderr.isatty()) if progress is None else checks.flag("progress", progress)
+    if scoring.measure == "points":
+        raise ValueError("these priors are points, which are not matched by their sizes, so there is nothing to tune")
     if scoring.measure != "IoU":
         return fit_anchors(priors, pixel_sizes(priors, boxes), data.starts, scoring, seed)
     return fit_grid(priors, every_shape(priors) if free else own_parameters(priors), boxes, scoring, seed, shown)

@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from .. import _backend
 from .. import _checks as checks
 from .._io.annotations.data import Annotations
-from .._model.coder import ASSIGNERS
 from .._model.photo import Padding, convention_of
 from .._model.priors import PriorBox, extent_of, plan_of, require_priors
-from .._table import Doubles, Flags, Floats, Longs
+from .._table import MAX_PRIORS, Doubles, Flags, Floats, Longs
 
-Measure = Literal["IoU", "shape IoU", "ratio of sides"]
+Measure = Literal["IoU", "shape IoU", "ratio of sides", "points"]
 _LEAST_RATIO = 1 / 4  # YOLOv5's anchor_t.
 
 
@@ -37,12 +36,14 @@ def scoring_of(priors: PriorBox, threshold: float | None, letterbox: Padding | N
         own = Scoring("ratio of sides", _LEAST_RATIO, priors.detect_options.get("letterbox") or False)
     elif assigner == "best_shape":
         own = own._replace(measure="shape IoU")
-    elif assigner or coder.form != "center":
-        raise ValueError(
-            f"these priors are points, and {ASSIGNERS[assigner or 'other']} does not go by their sizes; "
-            "they have no coverage to measure and nothing to tune"
-        )
-    threshold = own.threshold if threshold is None else checks.number("threshold", threshold, high=1)
+    elif assigner not in (None, "other") or coder.form != "center":
+        usual = priors.detect_options.get("letterbox")
+        own = Scoring("points", 1, usual if usual not in (None, "pad") else False)
+    threshold = (
+        own.threshold
+        if threshold is None
+        else checks.number("threshold", threshold, high=MAX_PRIORS if own.measure == "points" else 1)
+    )
     return Scoring(own.measure, threshold, own.letterbox if letterbox is None else letterbox)
 
 

@@ -18,7 +18,7 @@ from priorbox._table import FORMATS
 
 cdef priorbox_capi.priorbox_handle* acquire(object model) except NULL:
     from priorbox._capi import described_by
-    priors, export, detect, match = described_by(model)
+    priors, export, detect, match, unknown_assigner = described_by(model)
     cdef Description described
     cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
     describe(&described, rules, priors, True)
@@ -28,7 +28,7 @@ cdef priorbox_capi.priorbox_handle* acquire(object model) except NULL:
     usage.detect = <const priorbox_detect_settings*>address_of(detect)
     usage.match = <const priorbox_match_settings*>address_of(match)
     cdef Handle* handle = NULL
-    raise_unless_ok(open_handle(&described, &usage, priors.coder.assigner is not None, &handle))
+    raise_unless_ok(open_handle(&described, &usage, unknown_assigner, &handle))
     fill_variant(&handle.variant)
     return <priorbox_capi.priorbox_handle*>handle
 

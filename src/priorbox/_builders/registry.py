@@ -67,6 +67,7 @@ def builder(
     syntax: Syntax = argument,
     usage: Usage | None = None,
     inputs: Inputs | None = None,
+    matching: Mapping[str, Any] | None = None,
     sized: Callable[[dict[str, Any]], bool] = lambda parameters: False,
 ) -> Callable[[Callable[P, PriorBox]], Callable[P, PriorBox]]:
     """Registers a builder, checks its results for mistaken units, and leaves its arguments with them as a `Recipe`.
@@ -84,7 +85,9 @@ def builder(
                 for name, value in given.items()
                 if value is not None and name not in ("image_size", "feature_maps")
             }
-            own = (usage or usage_of(priors)).changed(inputs=inputs)
+            own = (usage or usage_of(priors)).changed(
+                inputs=inputs, match_options=None if priors.coder.assigner == "other" else matching
+            )
             return built_by(priors, Recipe(checked, parameters, sizes + ratios, sized(parameters), own))
 
         @wraps(build)

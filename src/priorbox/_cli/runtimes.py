@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from priorbox._checks import needs_extra
 
@@ -45,7 +45,7 @@ def _litert(path: str) -> Runtime:
     with needs_extra("litert", "running a .tflite model"):
         from ai_edge_litert.interpreter import Interpreter
     with _plain_errors("LiteRT"):
-        model = Interpreter(path)
+        model = cast(Any, Interpreter)(path)  # It has no annotations.
         model.allocate_tensors()
     image = model.get_input_details()[0]
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import widened
 from .._table import MASK_PLACE, Code, Doubles, Flags, Floats, Refused
 from .decode import HALF, sigmoid
 from .plan import Planned
-from .reading import floats_of
 
 
 class _Frame:
@@ -68,7 +68,7 @@ def mask_logits(
     cells: int,
 ) -> Floats:
     """The cells of each mask after those of the one before. A mask is where they are positive."""
-    maps, logits = floats_of(prototypes), np.empty(cells, np.float32)
+    maps, logits = widened(prototypes), np.empty(cells, np.float32)
     for k, (place, kept) in enumerate(zip(places, _Frame(plan, photo, prototypes).kept_cells(boxes), strict=True)):
         (left, top), (width, height) = place["axes"]["first_cell"].astype(int), place["axes"]["cells"].astype(int)
         with np.errstate(all="ignore"):

@@ -84,18 +84,28 @@ def match_by_iou(plan: Planned, usable: Flags, boxes: Floats, settings: MatchSet
     return matches
 
 
-def match_by_atss(plan: Planned, boxes: Floats, top_k: int, valid: Flags, in_region: Flags) -> Ints:
+def match_by_atss(plan: Planned, boxes: Floats, settings: MatchSettings, valid: Flags, in_region: Flags) -> Ints:
     """Priors in a region are as if very far away, and are never positive."""
     priors, half, unit = plan.corners(), np.float32(0.5), plan.unit.astype(np.float32)
     centres = (priors[:, :2] + priors[:, 2:]) * half
+    anchors, top_k = priors, settings.top_k
+    if settings.scale_count:  # The larger anchors that the priors are trained as.
+        scales = np.resize(np.array(settings.anchor_scales[: settings.scale_count], np.float32), sum(plan.per_cell))
+        by_level = zip(np.split(scales, np.cumsum(plan.per_cell)[:-1]), plan.grids, plan.orders, strict=True)
+        scales = np.concatenate(
+            [(np.tile if order == "cell" else np.repeat)(own, h * w) for own, (h, w), order in by_level]
+        )
+        points, halves = plan.centres()[:, :2], scales[:, None] * half * plan.centres()[:, 2:]
+        anchors = np.hstack([points - halves, points + halves])
     levels = [part.start + np.flatnonzero(valid[part]) for part in plan.slices]
     matches, best_iou = np.full(len(priors), BACKGROUND, np.int32), np.zeros(len(priors), np.float32)
     for k, box in enumerate(boxes if valid.any() else []):
         distances = np.where(in_region, np.inf, (((centres - (box[:2] + box[2:]) * half) * unit) ** 2).sum(axis=1))
         near = np.concatenate([level[np.argsort(distances[level], kind="stable")[:top_k]] for level in levels])
-        ious = iou(box, priors[near], areas(priors[near]))
+        ious = iou(box, anchors[near], areas(anchors[near]))
+        margin = np.float32(settings.margin_share) * np.float32(np.sqrt(areas(box) * plan.unit.prod())) or INSIDE_BY
         threshold = ious.mean(dtype=np.float64) + (ious.std(dtype=np.float64, ddof=1) if len(near) > 1 else 0)
-        inside = np.hstack([(centres[near] - box[:2]) * unit, (box[2:] - centres[near]) * unit]).min(axis=1) > INSIDE_BY
+        inside = np.hstack([(centres[near] - box[:2]) * unit, (box[2:] - centres[near]) * unit]).min(axis=1) > margin
         wins = (ious >= max(np.float32(threshold), LEAST_OVERLAP)) & inside & ~in_region[near] & (ious > best_iou[near])
         matches[near[wins]], best_iou[near[wins]] = k, ious[wins]
     return matches

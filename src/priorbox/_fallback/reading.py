@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import widened
 from .._layout import Misfit, Parts, Shape, Why
 from .._structs import DetectSettings, Export
 from .._table import MAX_ITEMS, PARTS, DetectionArrays, Doubles, Floats, Picked, Refused
@@ -14,13 +15,6 @@ from .detect import detect_image
 from .forms import Problem, column_sets, split_columns
 from .head import ROUNDING, Head
 from .plan import Planned
-
-
-def floats_of(output: Any) -> Floats:
-    if isinstance(output, np.ndarray):
-        with np.errstate(invalid="ignore"):
-            return np.asarray(output, np.float32)
-    return np.asarray((output.array.astype(np.int32) - output.zero_point).astype(np.float32) * np.float32(output.scale))
 
 
 class Reading:
@@ -64,9 +58,7 @@ class Reading:
     def _heads(self, outputs: list[Any], picked: Picked | None) -> list[Head]:
         """Rows are made in C order, as NumPy's sums follow the order of memory."""
         rows = {
-            part: np.ascontiguousarray(
-                np.concatenate([each.rows(floats_of(outputs[each.array])) for each in placed], 1)
-            )
+            part: np.ascontiguousarray(np.concatenate([each.rows(widened(outputs[each.array])) for each in placed], 1))
             for part, placed in self.parts.items()
         }
         scoring = [outputs[each.array] for part in ("scores", "objectness") for each in self.parts.get(part, ())]

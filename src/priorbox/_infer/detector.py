@@ -3,21 +3,23 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from numpy import ndarray
+import numpy as np
 
 from .. import _backend
 from .._arrays import FLOAT32, to_host
-from .._layout import Shape
+from .._layout import ONE_IMAGE, Shape
 from .._model.options import Detecting
 from .._model.photo import photo_rows
 from .._model.priors import PriorBox, names_by_label, plan_of
-from .._structs import Export
-from .._table import ACTIVATIONS, MAX_ITEMS, Doubles, Floats, Refused
+from .._structs import ColumnSet, Export
+from .._table import ACTIVATIONS, DOUBTS, MAX_ITEMS, PARTS, SUPPRESSIONS, Doubles, Floats, Picked, Refused
+from . import device
 from .detections import Detections
-from .device import DeviceRows
 from .masks import Masks
 from .quantized import array_of, with_array
 from .refusals import explain
+
+_ROWS_FOR_A_DETECTION = 8  # What a cap lets be copied from a device at first. If they do not do, more follow.
 
 
 class Detector:
@@ -65,70 +67,92 @@ class Detector:
             if self._options.normalized and source_size is not None:
                 raise ValueError("source_size asks for the photo's pixels, and normalized=True for fractions; give one")
             photos = photo_rows(self._image_size, source_size, letterbox, self._images)
-        found = self._boxes(outputs, on_device, photos)
-        for image, each in enumerate(found if self._prototypes else ()):
-            each.masks = self._masks(each, outputs, image, None if photos is None else photos[image])
+        found = self._on_device(outputs, photos) if on_device else self._in_place(outputs, photos)
+        if self._prototypes:
+            self._add_masks(found, outputs[self._prototypes[0]], self._prototypes[1], photos)
         return found
 
-    def _masks(self, found: Detections, outputs: list[Any], image: int, photo: Doubles | None) -> Masks:
-        assert self._prototypes and found.extras is not None
-        output, channels_last = (
-            _on_host(outputs[self._prototypes[0]])
-            if type(array_of(outputs[self._prototypes[0]])) is not ndarray
-            else outputs[self._prototypes[0]],
-            self._prototypes[1],
-        )
-        maps = array_of(output)
-        maps = maps[image] if maps.ndim == 4 else maps
-        frame = (
-            self._plan,
-            photo,
-            with_array(output, maps.transpose(2, 0, 1) if channels_last else maps),
-            self.settings.crop_cells,
-        )
-        places, cells = _backend.kernels.mask_places(*frame, found.boxes)
-        if cells > MAX_ITEMS:
-            raise ValueError(
-                f"the masks have {cells:,} cells of the prototypes, above the limit of 2^30; set max_detections"
-            )
-        try:
-            logits = _backend.kernels.mask_logits(*frame, found.boxes, found.extras, places, cells)
-        except Refused as refused:
-            row = found.indices[refused.index]
-            raise ValueError(
-                f"the mask coefficients of row {row}, or the prototypes in its box, are not finite"
-            ) from None
-        return Masks(self._image_size if photo is None else (int(photo[0]), int(photo[1])), places, logits)
-
-    def _boxes(self, outputs: list[Any], on_device: bool, photos: Doubles | None) -> list[Detections]:
-        if on_device and "labels" not in self.parts:
-            return self._detect_on_device(outputs, photos)
-        if on_device:  # Finished detections are few.
-            outputs = [_on_host(output) for output in outputs]
+    def _in_place(self, outputs: list[Any], photos: Doubles | None) -> list[Detections]:
         try:
             return [
                 Detections(*each, None, self._names)
                 for each in self._reading.detect(outputs, self.settings, photos, None)
             ]
         except Refused as refused:
-            problem = explain(refused, self.parts, outputs, refused.image, refused.index, self._images)
+            problem = explain(refused, self.parts, outputs, self._images)
         raise ValueError(self.advise(problem))
 
-    def _detect_on_device(self, outputs: list[Any], photos: Doubles | None) -> list[Detections]:
-        found = []
-        for image in range(self._images):
-            rows = DeviceRows(self.parts, outputs, image, self._coder, self.settings)
-            reading = rows.reading(self._plan, self._export)
+    def _on_device(self, outputs: list[Any], photos: Doubles | None) -> list[Detections]:
+        """Finished detections are few, and are copied whole. So are outputs that seem wrong, to say exactly how."""
+        read = {placement.array for placements in self.parts.values() for placement in placements}
+        if self._images and "labels" not in self.parts and all(map(_is_away, map(outputs.__getitem__, read))):
+            bounds = device.Bounds(self.parts, outputs, self._coder, self.settings)
+            if bounds.is_plain and (found := self._from_best_rows(outputs, photos, bounds)):
+                return found
+        return self._in_place(
+            [_on_host(o) if k in read else np.empty(0, FLOAT32) for k, o in enumerate(outputs)], photos
+        )
+
+    def _from_best_rows(self, outputs: list[Any], photos: Doubles | None, bounds: device.Bounds) -> list[Detections]:
+        """With a cap, the best few rows will do if they fill it with scores that no other row could reach."""
+        cap, found, export = self.settings.max_detections, dict[int, Detections](), self._for_picked_rows()
+        is_open = SUPPRESSIONS[self.settings.nms] == "weighted" or self._coder.objectness == "product_after"
+        most = _ROWS_FOR_A_DETECTION * cap if cap and not is_open else None
+        while best := {image: bounds.best(image, most) for image in range(self._images) if image not in found}:
+            copies = device.copy_rows(self.parts, outputs, {image: rows for image, (rows, _) in best.items()})
+            for image, arrays in copies.items():
+                shapes = [array.shape for array in arrays]
+                reading = _backend.kernels.Reading(self._plan, export, shapes, ONE_IMAGE, picked=True)
+                (rows, rest), photo = best[image], None if photos is None else photos[image : image + 1]
+                try:
+                    (fields,) = reading.detect(arrays, self.settings, photo, Picked(rows, bounds.stray))
+                except Refused:
+                    return []
+                if rest < 0 or (len(fields[1]) == cap and fields[1][-1] > rest):
+                    found[image] = Detections(*fields, None, self._names)
+            most = most and most * _ROWS_FOR_A_DETECTION
+        return [found[image] for image in range(self._images)]
+
+    def _for_picked_rows(self) -> Export:
+        export = Export.from_buffer_copy(self._export)
+        export.tensor_count = export.column_set_count = len(self.parts)
+        for number, part in enumerate(self.parts):
+            export.column_sets[number], export.axes[number].value = ColumnSet(number, PARTS.index(part), 0), b"n k"
+        export.levels, export.doubt = 0, DOUBTS.index("none")
+        return export
+
+    def _add_masks(self, found: list[Detections], output: Any, channels_last: bool, photos: Doubles | None) -> None:
+        kernels, crop_cells, is_away = _backend.kernels, self.settings.crop_cells, _is_away(output)
+        maps = array_of(output)
+        maps = np.broadcast_to(FLOAT32.type(0), tuple(maps.shape)) if is_away else maps
+        maps = maps if maps.ndim == 4 else maps[None]
+        maps = maps.transpose(0, 3, 1, 2) if channels_last else maps
+        frames = [(self._plan, None if photos is None else photos[k]) for k in range(self._images)]
+        own = [image if is_away else with_array(output, image) for image in maps]
+        placed = [kernels.mask_places(*frames[k], own[k], crop_cells, each.boxes) for k, each in enumerate(found)]
+        if any(cells > MAX_ITEMS for _, cells in placed):
+            raise ValueError(
+                "one image's masks have more than the limit of 2^30 cells of the prototypes; set max_detections"
+            )
+        if is_away:
+            shape = maps.transpose(0, 2, 3, 1).shape
+            own = list(device.copy_cells(output, channels_last, shape, [p for p, _ in placed]).transpose(0, 3, 1, 2))
+        for each, (plan, photo), prototypes, (places, cells) in zip(found, frames, own, placed, strict=True):
+            assert each.extras is not None
             try:
-                photo = None if photos is None else photos[image : image + 1]
-                found.append(
-                    Detections(*reading.detect(rows.arrays, self.settings, photo, rows.picked)[0], None, self._names)
+                logits = kernels.mask_logits(
+                    plan, photo, prototypes, crop_cells, each.boxes, each.extras, places, cells
                 )
             except Refused as refused:
-                refused.image, row = image, int(rows.picked.rows.searchsorted(refused.index))
-                problem = explain(refused, reading.parts, rows.arrays, 0, row, self._images)
-                raise ValueError(self.advise(problem)) from None
-        return found
+                row = each.indices[refused.index]
+                raise ValueError(
+                    f"the mask coefficients of row {row}, or the prototypes in its box, are not finite"
+                ) from None
+            each.masks = Masks(self._image_size if photo is None else (int(photo[0]), int(photo[1])), places, logits)
+
+
+def _is_away(output: Any) -> bool:
+    return type(array_of(output)) is not np.ndarray
 
 
 def _on_host(output: Any) -> Any:

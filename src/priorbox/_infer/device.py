@@ -1,27 +1,25 @@
-"""Outputs that lie on a GPU. Their own library picks the rows that could matter, and only those are copied.
+"""Outputs that lie on a GPU. Their own library finds each row's best score, and only the rows that matter are copied.
 
-The few calls that this makes mean the same in PyTorch, CuPy, JAX and NumPy, none of which it imports.
+That is two copies for a whole batch. The few calls that this makes mean the same in PyTorch, CuPy, JAX and NumPy, none
+of which it imports, and they run on the caller's current stream.
 """
 
+from collections.abc import Sequence
 from math import log, prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .. import _backend
 from .._arrays import library_of, to_host
-from .._layout import ONE_IMAGE, Parts, Placement
+from .._layout import Parts, Placement
 from .._model.coder import Coder
-from .._structs import ColumnSet, DetectSettings, Export
-from .._table import ACTIVATIONS, PARTS, Floats, Longs, Picked
+from .._structs import DetectSettings
+from .._table import ACTIVATIONS, Floats, Longs
 from .quantized import Quantized, array_of
 
-if TYPE_CHECKING:
-    from .._fallback import Planned, Reading
-
-_MARGIN = 0.99  # On a threshold: far more than the kernels' own, and than any rounding on the device.
-_ROUNDING = 1e-6
-_ALWAYS_COPIED = 32  # Rows from all over the head, in which the kernels look for a mix-up of exports.
+_MARGIN = 1.01  # On a bound: far more than any rounding on the device.
+_SAMPLED = 32  # Rows from all over the head, in which the kernels look for a mix-up of exports.
 
 
 def _values(output: Any, numbers: Any) -> Any:
@@ -31,69 +29,103 @@ def _values(output: Any, numbers: Any) -> Any:
     return (values - output.zero_point) * output.scale if type(output) is Quantized else values
 
 
-def _row_statistics(placements: list[Placement], outputs: list[Any], image: int, background: int | None) -> Any:
-    """For every row: the lowest value, the highest but for the background's, and the background's."""
-    levels = []
-    for placement in placements:
+def _copied(pieces: Sequence[Any]) -> list[Floats]:
+    """In one copy."""
+    joined = to_host(pieces[0] if len(pieces) == 1 else library_of(pieces[0]).concatenate(list(pieces)))
+    return np.split(joined, np.cumsum([len(piece) for piece in pieces])[:-1])
+
+
+def _sigmoid(logits: Any) -> Any:
+    return 1 / (1 + np.exp(-np.clip(logits, -80, 80)))
+
+
+class Bounds:
+    """For each image, the rows that could pass their threshold, and the highest score that each could have.
+
+    Attributes:
+        is_plain: whether the scores are what they should be. If not, only all of them can say what is wrong.
+        stray: half a step of the scores, if they are quantised.
+    """
+
+    def __init__(self, parts: Parts, outputs: list[Any], coder: Coder, settings: DetectSettings) -> None:
+        activation, images = ACTIVATIONS[settings.activation], parts["scores"][0].shape[0]
+        listed = [(part, placement) for part in ("scores", "objectness") for placement in parts.get(part, ())]
+        pieces = []
+        for part, placement in listed:
+            pieces += self._statistics(placement, outputs, coder.background if part == "scores" else None, activation)
+        copies = _copied(pieces)
+        bests: dict[str, Any] = {}
+        for (part, _), best in zip(listed, copies[::2], strict=True):
+            bests.setdefault(part, []).append(best.reshape(images, -1))
+        bests = {part: np.hstack(levels) for part, levels in bests.items()}
+        self.stray = max(getattr(outputs[placement.array], "scale", 0) / 2 for _, placement in listed)
+        low, high = np.hstack(copies[1::2]).min(), np.max([copy.max() for copy in copies])
+        are_chances = low >= -1e-6 - self.stray and high <= 1 + 1e-6 + self.stray
+        self.is_plain = bool(are_chances != bool(activation) and not np.isnan(low + high))
+        if coder.objectness == "product_after":
+            del bests["objectness"]
+        elif coder.objectness == "product_or_alone" and parts["scores"][0].columns == 1:
+            del bests["scores"]
+        power = 2 if coder.objectness == "root" else 1
+        threshold = min(settings.score_thresholds[: settings.threshold_count], default=settings.score_threshold)
+        limit = min(threshold**power, 1) / _MARGIN
+        limit = (log(limit / (1 - limit)) if limit else -np.inf) if activation else limit
+        passes = np.logical_and.reduce([best >= limit for best in bests.values()])
+        self._count, self._rows = passes.shape[1], [np.flatnonzero(row) for row in passes]
+        factors = ([best[image, rows] for best in bests.values()] for image, rows in enumerate(self._rows))
+        chances = map(_sigmoid, factors) if activation else factors
+        self._bounds = [_MARGIN * np.prod(each, axis=0).clip(0) ** (1 / power) for each in chances]
+
+    @staticmethod
+    def _statistics(placement: Placement, outputs: list[Any], background: int | None, activation: Any) -> list[Any]:
+        """Each row's best score, or under a softmax its lead over the background; and some extreme values."""
         output = outputs[placement.array]
-        grid = placement.grid(array_of(output))[image]
+        grid = placement.compact(array_of(output))
         xp, others = library_of(grid), grid
         if background in (0, placement.columns - 1):
             others = grid[..., 1:] if background == 0 else grid[..., :-1]
-        best = xp.amax(others, axis=-1)
-        three = xp.amin(grid, axis=-1), best, best if background is None else grid[..., background]
-        levels.append([_values(output, numbers) for numbers in three])
-    return levels[0] if len(levels) == 1 else [xp.concatenate(values) for values in zip(*levels, strict=True)]
+        best = _values(output, xp.amax(others, axis=-1))
+        if activation == "softmax":  # A class's score is at most the sigmoid of its lead over any other column.
+            best = best - _values(output, xp.amin(grid, axis=-1) if background is None else grid[..., background])
+        extremes = [grid.min()] if others is grid else [grid.min(), grid[..., background].max()]
+        return [best, _values(output, extremes[0] if others is grid else xp.stack(extremes))]
+
+    def best(self, image: int, most: int | None) -> tuple[Longs, float]:
+        """So many of an image's rows, and the highest score that one of the others could have."""
+        rows, bounds, rest = self._rows[image], self._bounds[image], -1.0
+        if most is not None and len(rows) > most:
+            order = np.argpartition(-bounds, most)
+            rows, rest = rows[order[:most]], float(bounds[order[most]])
+        return np.union1d(rows, np.arange(_SAMPLED) * (self._count - 1) // (_SAMPLED - 1)).astype(np.int64), rest
 
 
-def _pick(parts: Parts, outputs: list[Any], image: int, coder: Coder, settings: DetectSettings) -> Longs:
-    """Every row that could pass or is invalid, and those with the extremes, which tell probabilities from logits."""
-    activation = ACTIVATIONS[settings.activation]
-    threshold = min(settings.score_thresholds[: settings.threshold_count], default=settings.score_threshold)
-    limit = min(_MARGIN * threshold ** (2 if coder.objectness == "root" else 1), _MARGIN)
-    limit = (log(limit / (1 - limit)) if limit else -np.inf) if activation else limit
-    alone = coder.objectness == "product_or_alone" and parts["scores"][0].columns == 1
-    passing, invalid, extremes = True, False, []
-    for part in ("scores", "objectness") if "objectness" in parts else ("scores",):
-        background = coder.background if part == "scores" else None
-        low, best, base = _row_statistics(parts[part], outputs, image, background)
-        xp = library_of(low)
-        high = xp.maximum(best, base)
-        if not (alone if part == "scores" else coder.objectness == "product_after"):
-            passing &= ~((best - base if activation == "softmax" else best) < limit - 0.01 * bool(activation))
-        passing |= activation == "softmax" and background is None
-        invalid |= low != low if activation else ~((low >= -_ROUNDING / 2) & (high <= 1 + _ROUNDING / 2))
-        extremes += [low.argmin().reshape(1), high.argmax().reshape(1)]
-    picked = to_host(xp.concatenate([xp.argwhere(passing | invalid)[:, 0], *extremes]))
-    return np.union1d(picked, np.linspace(0, len(low) - 1, _ALWAYS_COPIED).astype(np.int64)).astype(np.int64)
-
-
-def _copy_rows(placements: list[Placement], outputs: list[Any], image: int, picked: Longs) -> Floats:
+def copy_rows(parts: Parts, outputs: list[Any], picked: dict[int, Longs]) -> dict[int, list[Floats]]:
+    """For each image, an array for each part with its picked rows."""
+    images, rows = np.repeat(list(picked), list(map(len, picked.values()))), np.concatenate(list(picked.values()))
+    tensors = dict.fromkeys(placement.whole for placements in parts.values() for placement in placements)
+    inside = {t: np.flatnonzero((t.start <= rows) & (rows < t.start + prod(t.sizes))) for t in tensors}
     pieces = []
-    for placement in placements:
-        output, ends = outputs[placement.array], (placement.start, placement.start + prod(placement.sizes))
-        rows = picked[slice(*np.searchsorted(picked, ends))] - placement.start
-        if len(rows):
-            places = zip(np.unravel_index(rows, placement.sizes), placement.sizes, strict=True)
-            index = tuple(place if size > 1 else 0 for place, size in places)
-            pieces.append(_values(output, placement.grid(array_of(output))[image][index]))
-    joined = pieces[0] if len(pieces) == 1 else library_of(pieces[0]).concatenate(pieces)
-    return to_host(joined).reshape(len(picked), -1)
+    for tensor, which in inside.items():
+        output, places = outputs[tensor.array], np.unravel_index(rows[which] - tensor.start, tensor.compact_sizes)
+        pieces.append(_values(output, tensor.compact(array_of(output))[(images[which], *places)]))
+    copies, arrays = dict(zip(tensors, _copied(pieces), strict=True)), []
+    for placements in parts.values():
+        arrays.append(array := np.empty((len(rows), placements[0].columns), np.float32))
+        for each in placements:
+            whole = copies[each.whole].reshape(-1, each.whole.columns)
+            array[inside[each.whole]] = whole[:, each.first_column : each.first_column + each.columns]
+    ends = np.cumsum([0, *map(len, picked.values())])
+    return {image: [array[ends[k] : ends[k + 1]] for array in arrays] for k, image in enumerate(picked)}
 
 
-class DeviceRows:
-    """One image's rows that could pass their threshold, on the host, with an array for each part."""
-
-    def __init__(self, parts: Parts, outputs: list[Any], image: int, coder: Coder, settings: DetectSettings) -> None:
-        rows, self._names = _pick(parts, outputs, image, coder, settings), list(parts)
-        self.arrays = [_copy_rows(placements, outputs, image, rows) for placements in parts.values()]
-        scoring = [outputs[p.array] for part in ("scores", "objectness") for p in parts.get(part, ())]
-        self.picked = Picked(rows, max(output.scale / 2 if type(output) is Quantized else 0 for output in scoring))
-
-    def reading(self, plan: "Planned", export: Export) -> "Reading":
-        plain = Export.from_buffer_copy(export)
-        plain.tensor_count = plain.column_set_count = len(self._names)
-        for number, part in enumerate(self._names):
-            plain.column_sets[number], plain.axes[number].value = ColumnSet(number, PARTS.index(part), 0), b"n k"
-        plain.levels = 0
-        return _backend.kernels.Reading(plan, plain, [rows.shape for rows in self.arrays], ONE_IMAGE, picked=True)
+def copy_cells(output: Any, channels_last: bool, shape: tuple[int, ...], places: list[NDArray[Any]]) -> Floats:
+    """The prototypes, of this `shape` as (images, h, w, k), with only the cells that each image's masks need."""
+    needed = np.zeros(shape[:3], bool)
+    for cells, axes in zip(needed, (own["axes"] for own in places), strict=True):
+        for (left, top), (width, height) in zip(axes["first_cell"].astype(int), axes["cells"].astype(int), strict=True):
+            cells[top : top + height, left : left + width] = True
+    index, maps = np.nonzero(needed), np.empty(shape, np.float32)
+    array = array_of(output).reshape(shape if channels_last else (shape[0], shape[3], *shape[1:3]))
+    taken = array[index] if channels_last else array[index[0], :, index[1], index[2]]
+    maps[index] = to_host(_values(output, taken)).reshape(-1, shape[3])
+    return maps

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .. import _checks as checks
 from .._layout import MANY_IMAGES, ONE_IMAGE
+from .._model import migrations
 from .._model.exports import exports_of, options_for, structs_for_c
 from .._model.layer import Size
 from .._model.options import DetectOptions
@@ -73,6 +74,8 @@ class Postprocessor:
         self._arguments = {"export": export, "letterbox": letterbox, "layout": layout, **options}
         if isinstance(export, Outputs):
             exports, export = {"given": export}, "given"
+        elif isinstance(export, str) and export not in exports:
+            export = migrations.export_name(export)
         if checks.choice("layout", layout, LAYOUTS):
             exports = {name: outputs.replace(layout=layout) for name, outputs in exports.items()}
         self._exports, self._options = exports, dict[str, Any](options)

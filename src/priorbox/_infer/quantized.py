@@ -10,11 +10,10 @@ from numpy import ndarray
 
 from .. import _arrays as arrays
 from .. import _checks as checks
-from .._arrays import FLOAT32
+from .._arrays import FLOAT16, FLOAT32, BrainFloats
 from .._layout import Shape
 from .._table import MAX_ITEMS, TYPES
 
-FLOAT16 = np.dtype(np.float16)
 _RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-32768, 32767), "uint16": (0, 65535)}
 
 
@@ -44,6 +43,7 @@ class Quantized:
         vars(self).update(array=array, scale=scale, zero_point=zero_point, type_number=TYPES.index(kind))
 
 
+_WRAPPERS = Quantized, BrainFloats
 _NAMES = {np.dtype(name): name for name in _RANGES}
 
 
@@ -67,18 +67,15 @@ def stored(name: str, value: Any) -> Any:
         if "per_tensor" not in str(value.qscheme()):
             raise ValueError(f"{name} has a scale for each channel; pass {name}.dequantize()")
         return Quantized(value.int_repr(), value.q_scale(), value.q_zero_point())
-    array = value if arrays.is_on_device(value) else arrays.real(name, value)
+    is_kept = arrays.is_on_device(value) or "bfloat16" in str(getattr(value, "dtype", ""))
+    array = value if is_kept else arrays.real(name, value)
     if "int8" in (kind := _type_name(array)) or "int16" in kind or kind[1:] in ("i2", "u2"):
         raise TypeError(f"{name} holds {kind}, so it is quantised; pass priorbox.Quantized({name}, scale, zero_point)")
-    if type(array) is not ndarray:
+    if arrays.is_on_device(array):
         return array.detach() if hasattr(array, "detach") else array
     if prod(array.shape[array.ndim > 2 :]) > MAX_ITEMS:
-        raise ValueError(f"{name} has {array.size:,} values, above the limit of 2^30 for one image")
-    if array.dtype in (FLOAT32, FLOAT16):
-        return array.view(
-            FLOAT32 if array.itemsize == 4 else FLOAT16
-        )  # An unpickled dtype is equal, but another object.
-    return arrays.floats(name, array)
+        raise ValueError(f"{name} has {prod(array.shape):,} values, above the limit of 2^30 for one image")
+    return arrays.host_floats(name, array)
 
 
 def with_scales(values: Sequence[Any], quantization: Sequence[tuple[float, int] | None], in_order: bool) -> list[Any]:
@@ -101,9 +98,9 @@ def gather(name: str, values: Sequence[Any], outputs: list[Any]) -> tuple[tuple[
         if type(value) is ndarray and (value.dtype is FLOAT32 or value.dtype is FLOAT16):
             shapes.append(value.shape)
         else:
-            if type(value) is not Quantized:
+            if type(value) not in _WRAPPERS:
                 value = stored(f"{name}[{len(shapes)}]" if len(values) > 1 else name, value)
-            array = value.array if type(value) is Quantized else value
+            array = array_of(value)
             shapes.append(tuple(array.shape))
             on_device = on_device or type(array) is not ndarray
         outputs.append(value)
@@ -111,9 +108,11 @@ def gather(name: str, values: Sequence[Any], outputs: list[Any]) -> tuple[tuple[
 
 
 def array_of(output: Any) -> Any:
-    return output.array if type(output) is Quantized else output
+    return output.array if type(output) in _WRAPPERS else output
 
 
 def with_array(output: Any, array: Any) -> Any:
     """Another array that is read as this one is."""
+    if type(output) is BrainFloats:
+        return BrainFloats(array)
     return Quantized(array, output.scale, output.zero_point) if type(output) is Quantized else array

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._arrays import widened
 from .._layout import Parts
 from .._table import Code, Floats, Refused
-from .quantized import Quantized, array_of
+from .quantized import array_of, with_array
 
 _ABOUT_BOXES = {
     Code.BOXES_DECODED: "the boxes look decoded already, but raw offsets are expected",
@@ -20,16 +21,14 @@ _ABOUT_BOXES = {
 def _row(parts: Parts, outputs: list[Any], part: str, image: int, row: int) -> Floats:
     placement = [placement for placement in parts[part] if placement.start <= row][-1]
     output = outputs[placement.array]
-    values = placement.grid(array_of(output))[image][np.unravel_index(row - placement.start, placement.sizes)]
-    widened: Floats = values.astype(np.float32)
-    if type(output) is Quantized:
-        return (widened - np.float32(output.zero_point)) * np.float32(output.scale)
-    return widened
+    values = placement.compact(array_of(output))[image][
+        np.unravel_index(row - placement.start, placement.compact_sizes)
+    ]
+    return widened(with_array(output, values))
 
 
-def explain(refused: Refused, parts: Parts, outputs: list[Any], image: int, row: int, images: int) -> str:
-    """`image` and `row` are where the fault lies in `outputs`, which may be only some rows of one of the `images`."""
-    code = refused.code
+def explain(refused: Refused, parts: Parts, outputs: list[Any], images: int) -> str:
+    code, image, row = refused.code, refused.image, refused.index
     place = f"{'row' if 'labels' in parts else 'prior'} {refused.index}" + f" of image {refused.image}" * (images > 1)
     if code == Code.BAD_LABEL:
         label = _row(parts, outputs, "labels", image, row)[0]

@@ -14,6 +14,7 @@ from .._model.layer import Layer
 from .._model.options import matching
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox, names_by_label, recipe_of, require_priors
+from .._model.training_rule import missing_rule, own_match_options
 from .c_names import c_identifier
 from .files import FilePath, replacing, suffix_among
 
@@ -89,7 +90,7 @@ def _boxes(priors: PriorBox, name: str) -> list[str]:
             keypoint_gain=coder.keypoint_gain,
             keypoints_from_corner=coder.keypoint_origin == "corner",
             visibility=coder.visibility,
-            unknown_assigner=coder.assigner is not None,
+            unknown_assigner=missing_rule(priors, own_match_options(priors).get("rule")) is not None,
             inset=coder.inset,
             squashed_angle=coder.squashed_angle,
         ),
@@ -108,6 +109,8 @@ def _value(value: Any, kind: Any) -> Any:
         return [getattr(value, field[0]) for field in value._fields_]
     if isinstance(value, Array) and value._type_ is c_char:
         return _c_text(value.value)
+    if isinstance(value, Array) and value._type_ is c_float:
+        return [_value(entry, c_float) for entry in value]
     if isinstance(value, Array):  # Up to its last entry that is not all zeros.
         used = max((k + 1 for k, entry in enumerate(value) if any(bytes(entry))), default=1)
         return [_value(entry, None) for entry in value[:used]]
@@ -128,7 +131,7 @@ def _usage(priors: PriorBox, export: Outputs, name: str) -> list[str]:
         _filled("priorbox_export", f"{name}_export", struct),
         *[_array("float", f"{name}_thresholds", thresholds)] * bool(thresholds),
         _filled("priorbox_detect_settings", f"{name}_detect", detect, score_thresholds=pointer),
-        _filled("priorbox_match_settings", f"{name}_match", matching(priors.match_options).settings),
+        _filled("priorbox_match_settings", f"{name}_match", matching(own_match_options(priors)).settings),
         *[_array("char *const", f"{name}_names", names)] * bool(names),
     ]
 

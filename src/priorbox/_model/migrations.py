@@ -19,6 +19,10 @@ def coder_fields(saved: dict[str, Any]) -> dict[str, Any]:
     return saved | {"assigner": "mmdet_simota" if is_yunets else _CODES.get(words, "other")}
 
 
+def export_name(name: str) -> str:
+    return "probabilities" if name == "with_prototypes" else name.removesuffix("_with_prototypes")
+
+
 def _passes_prototypes(name: str, export: Outputs) -> bool:
     has_extras = any(part == "extras" for columns in export.tensors for part, _ in columns or ())
     return name.endswith("with_prototypes") and export.tensors[-1] is None and has_extras
@@ -29,7 +33,7 @@ def exports(saved: dict[str, Outputs]) -> dict[str, Outputs]:
     migrated = {name: export for name, export in saved.items() if not _passes_prototypes(name, export)}
     for name in saved.keys() - migrated.keys():
         export = saved[name]
-        short = "probabilities" if name == "with_prototypes" else name.removesuffix("_with_prototypes")
+        short = export_name(name)
         names = short in migrated and migrated[short].names
         first = export.tensors.index(None)
         migrated[short] = export.replace(

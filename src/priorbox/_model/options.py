@@ -68,7 +68,8 @@ class MatchOptions(TypedDict, total=False):
     The rule and the thresholds are by default those of the priors' `match_options`, and else those given here.
 
     Attributes:
-        rule: "iou" (the default) or "atss".
+        rule: "iou" (the default), "atss", "fcos", YOLOv5's "ratio", or "task_aligned" or "simota", which need
+            `predictions=`.
         threshold: a prior is positive for its best box from this IoU on (0.5). Ties go to the lowest index.
         negative_threshold: a prior is ignored from this IoU up to `threshold`.
         force: how boxes get a prior even below `threshold`. "bipartite" pairs free boxes and priors by falling IoU.
@@ -77,7 +78,11 @@ class MatchOptions(TypedDict, total=False):
             "best_first" the first does. "all_best" gives each box every prior that ties for its best, and the last
             box wins. "ties" makes those priors positive for their own best box. None forces nothing.
         force_threshold: the least IoU that is forced. A box that overlaps nothing never is.
-        top_k: for ATSS, each box's candidates on each layer (9).
+        top_k: each box's candidates: on each layer for ATSS (9), and in all for "task_aligned" and "simota" (10).
+        keep: for "task_aligned", the most priors that a box keeps in the end: 1 for a one-to-one head.
+        anchor_scales: for ATSS, how many times as large as its prior each anchor is. One number, or one for each shape
+            of each layer.
+        margin_share: for ATSS, a centre must be this share of the root of a box's area inside it, and not 0.01 pixels.
         float32_corners: compute the priors' corners in float32 from their centres and sizes in fractions, as
             ssd.pytorch and its descendants do. The last bit decides their ties.
         ignore_threshold: a prior is ignored if more than this share of its area lies in one region (0.5).
@@ -92,6 +97,9 @@ class MatchOptions(TypedDict, total=False):
     force: Force | None
     force_threshold: float
     top_k: int
+    keep: int | None
+    anchor_scales: float | Sequence[float]
+    margin_share: float
     float32_corners: bool
     ignore_threshold: float
     normalized: bool | None
@@ -186,15 +194,23 @@ def detecting(options: Mapping[str, Any], letterbox: Any = False) -> Detecting:
     return Detecting(settings, thresholds, classes, _unit(options.get("normalized")))
 
 
-_ONLY_FOR = {"top_k": "atss"} | dict.fromkeys(("threshold", "negative_threshold", "force", "force_threshold"), "iou")
+_ONLY_FOR = {
+    **dict.fromkeys(("threshold", "negative_threshold", "force", "force_threshold"), ("iou",)),
+    **dict.fromkeys(("anchor_scales", "margin_share"), ("atss",)),
+    "top_k": ("atss", *table.PREDICTED_RULES),
+    "keep": ("task_aligned",),
+}
 
 
 def over_own(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """A user's options for matching on top of a model's own, less its way of forcing."""
-    implied = next((_ONLY_FOR[name] for name in given if name in _ONLY_FOR), own.get("rule", "iou"))
-    rule = given.get("rule", implied if "rule" in own else "iou")
+    rule = own.get("rule", "iou")
+    if rule == "atss" and "anchor_scales" not in own and any(_ONLY_FOR.get(name) == ("iou",) for name in given):
+        rule = "iou"  # Its priors are anchors, so they can be matched by their IoU too.
+    rule = given.get("rule", rule)
+    own = {name: value for name, value in own.items() if name != "top_k" or rule == own.get("rule")}
     kept = {name: value for name, value in own.items() if name not in ("force", "float32_corners", "allowed_border")}
-    kept = {name: value for name, value in kept.items() if _ONLY_FOR.get(name, rule) == rule}
+    kept = {name: value for name, value in kept.items() if rule in _ONLY_FOR.get(name, [rule])}
     if "threshold" in given and checks.number("threshold", given["threshold"]) < (kept.get("negative_threshold") or 0):
         del kept["negative_threshold"]
     return kept | {"rule": rule, **given}
@@ -209,11 +225,15 @@ def matching(options: Mapping[str, Any]) -> Matching:
     _require_known(options, {*MatchOptions.__annotations__, "allowed_border"})
     rule, normalized = checks.choice("rule", options.get("rule", "iou"), table.RULES), _unit(options.get("normalized"))
     for name in options:
-        if _ONLY_FOR.get(name, rule) != rule:
-            raise ValueError(f"{name} is an option of rule={_ONLY_FOR[name]!r}, and has no effect on rule={rule!r}")
+        if rule not in _ONLY_FOR.get(name, [rule]):
+            raise ValueError(f"{name} is an option of rule={_ONLY_FOR[name][0]!r}, and has no effect on rule={rule!r}")
     threshold = checks.number("threshold", options.get("threshold", 0.5), high=1)
     negative, border = options.get("negative_threshold"), options.get("allowed_border")
     negative = -1 if negative is None else checks.number("negative_threshold", negative, 0, threshold)
+    scales = options.get("anchor_scales", ())
+    scales = checks.numbers("anchor_scales", scales if checks.is_list(scales) else [scales])
+    if len(scales) > table.MAX_SCALES:
+        raise ValueError(f"anchor_scales has {len(scales)} entries, above the limit of {table.MAX_SCALES}")
     settings = MatchSettings(
         rule=table.RULES.index(rule),
         force=table.FORCES.index(checks.choice("force", options.get("force", "nearest"), table.FORCES)),
@@ -222,7 +242,11 @@ def matching(options: Mapping[str, Any]) -> Matching:
         force_threshold=checks.number("force_threshold", options.get("force_threshold", 0), 0, 1),
         ignore_threshold=checks.number("ignore_threshold", options.get("ignore_threshold", 0.5), 0, 1),
         allowed_border=-1 if border is None else checks.number("allowed_border", border, 0),
-        top_k=checks.integer("top_k", options.get("top_k", 9), 1, table.MAX_NEAREST),
+        top_k=checks.integer("top_k", options.get("top_k", 9 + (rule in table.PREDICTED_RULES)), 1, table.MAX_NEAREST),
+        keep=0 if options.get("keep") is None else checks.integer("keep", options["keep"], 1, table.MAX_NEAREST),
+        scale_count=len(scales),
+        anchor_scales=tuple(scales),
+        margin_share=checks.number("margin_share", options.get("margin_share", 0), 0, 1),
         skip_invalid=checks.choice("invalid", options.get("invalid", "raise"), ("raise", "skip")) == "skip",
         unit_stated=normalized is not None,
         float32_corners=checks.flag("float32_corners", options.get("float32_corners", False)),

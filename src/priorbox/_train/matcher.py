@@ -8,12 +8,14 @@ from .. import _arrays as arrays
 from .. import _backend
 from .. import _checks as checks
 from .._arrays import BOOL, FLOAT32, INT32, INT64
-from .._model.coder import ASSIGNERS
 from .._model.options import Matching, matching, over_own
 from .._model.priors import PriorBox, plan_of
-from .._table import Ints, Truth
+from .._model.training_rule import missing_rule, own_match_options
+from .._table import PREDICTED_RULES, RULES, WEIGHTED_RULES, Ints, Truth
+from . import predictions
 from .targets import NO_KEYPOINTS, SparseTargets, Targets
 
+_ONLY_SPARSE = "under rule='ratio' a prior can serve several boxes, so there are only sparse targets; pass sparse=True"
 _new = tuple.__new__  # A named tuple's own constructor takes as long as matching a box.
 _CHECKED: dict[object, Matching] = {}  # A loader that resizes its priors for each batch still has the same options.
 
@@ -26,34 +28,63 @@ class Matcher:
     """A description and options, checked and resolved. Its calls raise `Refused` for bad ground truth."""
 
     def __init__(self, priors: PriorBox, *options: tuple[str, Any]) -> None:
-        own, coder = priors.match_options, priors.coder
-        checked = checks.made_once(_CHECKED, (*own.items(), None, *options), _checked, own, dict(options))
-        self.allowed_border = own.get("allowed_border")
-        if coder.assigner or coder.form != "center" or coder.gain or coder.squared or coder.inset:
-            rule = ASSIGNERS[coder.assigner or "other"]
-            raise ValueError(f"this head is trained by {rule}, which priorbox lacks; it can only detect with it")
-        self.normalized, self._count = checked.normalized, len(priors)
-        plan = plan_of(priors, checked.normalized, bool(checked.settings.float32_corners))
-        self._matching = _backend.kernels.Matching(plan, checked.settings)
+        own, given = own_match_options(priors), dict(options)
+        settings, self.normalized = checks.made_once(_CHECKED, (*own.items(), None, *options), _checked, own, given)
+        if rule := missing_rule(priors, given.get("rule", own.get("rule"))):
+            raise ValueError(f"this head is trained by {rule}, which priorbox lacks or cannot apply with these options")
+        if settings.scale_count not in (0, 1, sum(priors.per_cell)):
+            raise ValueError(f"anchor_scales must be one number, or one for each of the {sum(priors.per_cell)} shapes")
+        self.allowed_border, self.rule, self._count = own.get("allowed_border"), RULES[settings.rule], len(priors)
+        # The rules for points go by pixels, and take fractions as the pixels of a photo that is one wide.
+        in_pixels = self.rule not in ("iou", "atss")
+        self.takes_fractions = in_pixels and (priors.normalized if self.normalized is None else self.normalized)
+        plan = plan_of(priors, False if in_pixels else self.normalized, bool(settings.float32_corners))
+        self._matching = _backend.kernels.Matching(plan, settings)
+
+    def read_predictions(self, truth: Truth, given: Any) -> None:
+        if self.rule not in PREDICTED_RULES:
+            raise ValueError(f"predictions has no effect on rule={self.rule!r}; leave it out")
+        if given is None or truth.labels is None:
+            raise ValueError(
+                f"rule={self.rule!r} goes by the network's predictions and by labels; pass "
+                "predictions=priorbox.Predictions(boxes, scores) to encode or encode_batch"
+            )
+        parts = predictions.checked(given, truth, self._count)
+        if any(map(arrays.is_on_device, parts)):
+            rows, boxes = self._matching.pairs(truth)
+            truth.predictions = predictions.gathered(
+                parts, rows, None if self.rule == "simota" else truth.labels[boxes]
+            )
+        else:
+            truth.predictions = predictions.in_place(parts)
 
     def match(self, truth: Truth, out: Any) -> Ints:
+        if self.rule == "ratio":
+            raise ValueError(_ONLY_SPARSE)
         matches = empty(self._count, INT32) if out is None else arrays.aligned_output("out", out, (self._count,), INT32)
         self._matching.dense(truth, matches)
         return matches
 
     def dense(self, truth: Truth, point_shape: tuple[int, ...] | None, out: Any) -> Targets:
+        if self.rule == "ratio":
+            raise ValueError(_ONLY_SPARSE)
         rows = (self._count,) if truth.starts is None else (len(truth.starts) - 1, self._count)
         targets = _buffers(out, rows, point_shape, 0 if truth.keypoints is None else truth.keypoints.shape[1])
         keypoints, mask = targets[3:] if point_shape else (None, None)
-        self._matching.dense(truth, targets[2], targets[0], targets[1], keypoints, mask)
-        return targets
+        if self.rule not in WEIGHTED_RULES:
+            self._matching.dense(truth, targets[2], targets[0], targets[1], keypoints, mask)
+            return targets
+        has_room = out is not None and len(out) > 5
+        weights = arrays.aligned_output("out.weights", out[5], rows, FLOAT32) if has_room else empty(rows, FLOAT32)
+        self._matching.dense(truth, targets[2], targets[0], targets[1], keypoints, mask, weights)
+        return targets._replace(weights=weights)
 
     def sparse(self, truth: Truth, point_shape: tuple[int, ...] | None) -> SparseTargets:
-        indices, offsets, labels, matches, ignored, keypoints, mask = self._matching.sparse(truth)
-        if keypoints is None:
+        indices, offsets, labels, matches, ignored, keypoints, mask, weights = self._matching.sparse(truth)
+        if keypoints is None and weights is None:
             return _new(SparseTargets, (indices, offsets, labels, matches, ignored))
-        keypoints = keypoints.reshape(len(keypoints), *point_shape or ())
-        return SparseTargets(indices, offsets, labels, matches, ignored, keypoints, mask)
+        keypoints = None if keypoints is None else keypoints.reshape(len(keypoints), *point_shape or ())
+        return SparseTargets(indices, offsets, labels, matches, ignored, keypoints, mask, weights)
 
 
 def _buffers(out: Any, rows: tuple[int, ...], point_shape: tuple[int, ...] | None, points: int) -> Targets:
@@ -62,7 +93,7 @@ def _buffers(out: Any, rows: tuple[int, ...], point_shape: tuple[int, ...] | Non
         if point_shape is None:
             return _new(Targets, (*plain, NO_KEYPOINTS))
         return Targets(*plain, empty(rows + point_shape, FLOAT32), empty((*rows, points), BOOL))
-    if not isinstance(out, (tuple, list)) or len(out) not in (3, 4, 5) or isinstance(out, SparseTargets):
+    if not isinstance(out, (tuple, list)) or len(out) not in (3, 4, 5, 6) or isinstance(out, SparseTargets):
         raise TypeError("out must be the Targets of an earlier call, or buffers in the same order")
     offsets, labels, matches, keypoints, mask = [*out, None, None][:5]
     plain = (

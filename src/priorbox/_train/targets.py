@@ -10,14 +10,23 @@ from .._table import Flags, Floats, Ints, Longs
 NO_KEYPOINTS = np.empty(0, np.float32)
 
 
+def _last(*fields: Any) -> list[Any]:
+    """Up to the last that is there. An empty array stands for each one before it that is not."""
+    count = max((k + 1 for k, field in enumerate(fields) if field is not None), default=0)
+    return [NO_KEYPOINTS if field is None else field for field in fields[:count]]
+
+
 class _Arrays(tuple[Any, ...]):
-    """A named tuple that holds no None, as collation cannot stack one. It leaves off a mask that it lacks."""
+    """A named tuple that holds no None, as collation cannot stack one. It leaves off last fields that it lacks."""
 
     __slots__ = ()
     _fields: ClassVar[tuple[str, ...]]
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return tuple(self)
+
+    def _optional(self, place: int) -> Any:
+        return self[place] if len(self) > place and self[place].shape[-1] else None
 
     def _asdict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._fields}
@@ -34,12 +43,19 @@ class Targets(_Arrays):
     """One row for each prior; from `encode_batch`, with the images as a first axis."""
 
     __slots__ = ()
-    _fields = ("offsets", "labels", "matches", "keypoints", "keypoint_mask")
+    _fields = ("offsets", "labels", "matches", "keypoints", "keypoint_mask", "weights")
 
-    def __new__(cls, offsets: Any, labels: Any, matches: Any, keypoints: Any = None, keypoint_mask: Any = None) -> Self:
-        if keypoint_mask is not None:
-            return tuple.__new__(cls, (offsets, labels, matches, keypoints, keypoint_mask))
-        return tuple.__new__(cls, (offsets, labels, matches, NO_KEYPOINTS if keypoints is None else keypoints))
+    def __new__(
+        cls,
+        offsets: Any,
+        labels: Any,
+        matches: Any,
+        keypoints: Any = None,
+        keypoint_mask: Any = None,
+        weights: Any = None,
+    ) -> Self:
+        optional = _last(keypoints, keypoint_mask, weights) or [NO_KEYPOINTS]
+        return tuple.__new__(cls, (offsets, labels, matches, *optional))
 
     @property
     def offsets(self) -> Floats:
@@ -59,12 +75,17 @@ class Targets(_Arrays):
     @property
     def keypoints(self) -> Floats | None:
         """float32 offsets, (N, K, 2) or else (N, 2K) if given so, zero where masked. None if none were given."""
-        return cast(Floats, self[3]) if len(self) > 4 or self[3].shape[-1] else None
+        return cast(Floats | None, self._optional(3))
 
     @property
     def keypoint_mask(self) -> Flags | None:
         """(N, K) bool: the labelled points of positive priors. None if no keypoints were given."""
-        return cast(Flags, self[4]) if len(self) > 4 else None
+        return cast(Flags | None, self._optional(4))
+
+    @property
+    def weights(self) -> Floats | None:
+        """(N,) float32: FCOS's centre-ness or a rule's soft score, zero where not positive. None if it has none."""
+        return cast(Floats | None, self._optional(5))
 
 
 @public
@@ -75,7 +96,7 @@ class SparseTargets(_Arrays):
     """
 
     __slots__ = ()
-    _fields = ("indices", "offsets", "labels", "matches", "ignored", "keypoints", "keypoint_mask")
+    _fields = ("indices", "offsets", "labels", "matches", "ignored", "keypoints", "keypoint_mask", "weights")
 
     def __new__(
         cls,
@@ -86,9 +107,10 @@ class SparseTargets(_Arrays):
         ignored: Any,
         keypoints: Any = None,
         keypoint_mask: Any = None,
+        weights: Any = None,
     ) -> Self:
-        points = () if keypoints is None else (keypoints, keypoint_mask)
-        return tuple.__new__(cls, (indices, offsets, labels, matches, ignored, *points))
+        optional = _last(keypoints, keypoint_mask, weights)
+        return tuple.__new__(cls, (indices, offsets, labels, matches, ignored, *optional))
 
     @property
     def indices(self) -> Longs:
@@ -118,9 +140,14 @@ class SparseTargets(_Arrays):
     @property
     def keypoints(self) -> Floats | None:
         """float32 offsets, (P, K, 2) or else (P, 2K) if given so, zero where masked. None if none were given."""
-        return cast(Floats, self[5]) if len(self) > 5 else None
+        return cast(Floats | None, self._optional(5))
 
     @property
     def keypoint_mask(self) -> Flags | None:
         """(P, K) bool: the labelled points. None if no keypoints were given."""
-        return cast(Flags, self[6]) if len(self) > 5 else None
+        return cast(Flags | None, self._optional(6))
+
+    @property
+    def weights(self) -> Floats | None:
+        """(P,) float32: FCOS's centre-ness or a rule's soft score. None if it has none."""
+        return cast(Floats, self[7]) if len(self) > 7 else None

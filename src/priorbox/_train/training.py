@@ -11,9 +11,10 @@ from .._arrays import FLOAT32, INT64
 from .._model.options import MatchOptions
 from .._model.photo import Letterbox
 from .._model.priors import PriorBox, bound
-from .._table import Ints, Refused, Truth
+from .._table import PREDICTED_RULES, Format, Ints, Refused, Truth
 from . import truth
 from .matcher import Matcher
+from .predictions import Predictions
 from .targets import SparseTargets, Targets
 
 
@@ -26,6 +27,8 @@ class ImageOptions(MatchOptions, total=False):
         allowed_border: priors that reach further than so many pixels beyond the image are ignored.
         source_size: the photo's (height, width), if the boxes are in its pixels. By default it was stretched.
         letterbox: where the photo lies in the input, as for `detect`.
+        format: that of all boxes and regions: "xyxy" (the default), COCO's "xywh", "cxcywh", "yxyx" or "cycxhw".
+        predictions: the whole batch's `Predictions`, for the rules that go by them.
     """
 
     ignore: Any
@@ -33,6 +36,8 @@ class ImageOptions(MatchOptions, total=False):
     allowed_border: Any
     source_size: Any
     letterbox: Letterbox | Sequence[Sequence[float]]
+    format: Format
+    predictions: Predictions
 
 
 _PER_IMAGE = ImageOptions.__annotations__.keys() - MatchOptions.__annotations__.keys()
@@ -44,8 +49,13 @@ def _matcher_for(priors: PriorBox, given: Truth, options: Any) -> Matcher:
     matcher: Matcher = bound(priors, (Matcher, *options.items()))
     if matcher.allowed_border is not None:
         per_image = {"allowed_border": matcher.allowed_border, **per_image}
-    if per_image:
+    seen = per_image.pop("predictions", None) if per_image else None
+    if matcher.takes_fractions and per_image.get("source_size") is None:
+        given.frames = truth.frames_of(priors, given, None, **per_image | {"source_size": 1, "letterbox": False})
+    elif per_image:
         given.frames = truth.frames_of(priors, given, matcher.normalized, **per_image)
+    if seen is not None or matcher.rule in PREDICTED_RULES:
+        matcher.read_predictions(given, seen)
     return matcher
 
 
@@ -56,8 +66,8 @@ def _encode(priors: PriorBox, given: Truth, sparse: bool, out: Any, options: Any
             raise ValueError("keypoints must have shape (boxes, K, 2) or (boxes, 2K) even with no boxes, to give K")
         point_shape = points.shape[1:] if points.ndim == 2 else (points.shape[1], 2)
         given.keypoints = points.reshape(len(points), points.shape[1] // 2, 2) if points.ndim == 2 else points
-    matcher = _matcher_for(priors, given, options)
     try:
+        matcher = _matcher_for(priors, given, options)
         if sparse is False or not checks.flag("sparse", sparse):
             return matcher.dense(given, point_shape, out)
         if out is not None:
@@ -71,7 +81,8 @@ def match(priors: PriorBox, boxes: ArrayLike, *, out: Any = None, **options: Unp
     """Each prior's box as an (N,) int32 array: an index into `boxes`, -1 for background or -2 for ignored.
 
     Args:
-        boxes: (M, 4) xyxy, in the priors' unit unless `normalized` or `source_size` says otherwise.
+        boxes: (M, 4) xyxy unless `format` says otherwise, in the priors' unit unless `normalized` or
+            `source_size` does.
         out: a buffer to fill.
         **options: those of `ImageOptions`.
     """
@@ -102,7 +113,7 @@ def encode(
     out: Sequence[Any] | None = None,
     **options: Unpack[ImageOptions],
 ) -> Targets | SparseTargets:
-    """One image's `Targets`. `decode` inverts the offsets.
+    """One image's `Targets`. `decode` inverts the offsets, except those for YOLOv5 and for heads with bins.
 
     Args:
         boxes: as for `match`.

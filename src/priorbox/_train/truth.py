@@ -20,7 +20,7 @@ _NO_REGIONS = np.empty((0, 4), FLOAT32)
 
 def box_rows(priors: PriorBox, name: str, boxes: Any, options: Mapping[str, Any]) -> Floats:
     """torchvision's `BoundingBoxes` say what size their image has."""
-    rows = arrays.corners(name, boxes)
+    rows = arrays.corners(name, boxes, format=options.get("format"))
     canvas = rows is not boxes and tuple(getattr(boxes, "canvas_size", ()))
     if canvas and canvas != priors.image_size and options.get("source_size") is None:
         raise ValueError(
@@ -58,9 +58,12 @@ def joined_points(keypoints: Sequence[Any], boxes: Sequence[Floats]) -> Floats:
     return joined(parts, FLOAT32).reshape(sum(map(len, boxes)), *shapes.pop())
 
 
-def _region_rows(ignore: Sequence[Any], names: str) -> tuple[Floats, Longs]:
+def _region_rows(ignore: Sequence[Any], names: str, format: Any) -> tuple[Floats, Longs]:
     """`names` has a place for an image's number."""
-    parts = [_NO_REGIONS if given is None else arrays.corners(names.format(i), given) for i, given in enumerate(ignore)]
+    parts = [
+        _NO_REGIONS if given is None else arrays.corners(names.format(i), given, format=format)
+        for i, given in enumerate(ignore)
+    ]
     return joined(parts, FLOAT32).reshape(-1, 4), starts_of(parts)
 
 
@@ -90,6 +93,7 @@ def frames_of(
     letterbox: Any = False,
     valid_size: Any = None,
     allowed_border: Any = None,
+    format: Any = None,
 ) -> Frames:
     if normalized and source_size is not None:
         raise ValueError(
@@ -100,9 +104,9 @@ def frames_of(
     if ignore is None:
         return Frames(rows, None, None)
     if truth.starts is None:
-        return Frames(rows, *_region_rows([ignore], "ignore"))
+        return Frames(rows, *_region_rows([ignore], "ignore", format))
     require_per_image("ignore", ignore, images)
-    return Frames(rows, *_region_rows(ignore, "ignore[{}]"))
+    return Frames(rows, *_region_rows(ignore, "ignore[{}]", format))
 
 
 def _frame_rows(
@@ -135,6 +139,12 @@ def _place(k: int, starts: Longs | None, batch: bool) -> str:
 def explain(refused: Refused, truth: Truth, priors: PriorBox) -> ValueError:
     code, k, frames = refused.code, refused.index, truth.frames or Frames(None, None, None)
     batch, has_photo = truth.starts is not None, frames.rows is not None and bool(frames.rows[:, 0].any())
+    if code == Code.BAD_PREDICTION:
+        image, prior = divmod(k, len(priors))
+        return ValueError(
+            f"predictions has a box that is not finite, or a score that is NaN or no probability, at prior {prior}"
+            + f" of image {image}" * batch
+        )
     if code == Code.BAD_REGION:
         assert frames.regions is not None
         return ValueError(
@@ -145,7 +155,7 @@ def explain(refused: Refused, truth: Truth, priors: PriorBox) -> ValueError:
     box, skip = f"boxes{at} = {arrays.spelt(truth.boxes[k])}", "invalid='skip' leaves such boxes out"
     in_photo = "for the pixels of a photo, pass source_size=(its height, its width)"
     if code == Code.BAD_BOX:
-        words = f"{box} must be xyxy, {checks.FINITE}, with x2 > x1 and y2 > y1; {skip}"
+        words = f"{box} must be xyxy, {checks.FINITE}, with x2 > x1 and y2 > y1; for xywh pass format=, and {skip}"
     elif code == Code.BAD_KEYPOINT:
         words = f"keypoints{at} must be {checks.FINITE}; NaN marks a point that is not labelled"
     elif code == Code.BOX_OUTSIDE:

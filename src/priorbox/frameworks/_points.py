@@ -11,7 +11,7 @@ from .._model.outputs import Outputs
 from .._model.priors import PriorBox, mistaken_for
 
 
-@builder(inputs=Inputs("bgr", 1, pad=114, layout="nchw"))
+@builder(inputs=Inputs("bgr", 1, pad=114, layout="nchw"), matching={"rule": "simota"})
 def yolox(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None) -> PriorBox:
     """YOLOX, with the options of its ONNX demo."""
     row = Outputs([{"offsets": None, "objectness": 1, "scores": None}])
@@ -24,6 +24,9 @@ def yolox(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Map
     coder = Coder(1, objectness="product", background=None, assigner="simota")
     priors = rules.points(image_size, strides, feature_maps, coder, exports, options | {"letterbox": "top_left_exact"})
     return mistaken_for(priors, {79: "'yolov8'"})
+
+
+_SCRFD_MATCHING = {"rule": "atss", "top_k": 9, "anchor_scales": (2, 4, 4, 8, 8, 16), "margin_share": 0.001}
 
 
 @builder(inputs=inputs.CENTRED.replace(mean=127.5, pad=0))
@@ -45,7 +48,9 @@ def scrfd(
         rules.sides("atss"),
         checks.integer("num_anchors", num_anchors, high=checks.MAX_LIST),
     )
-    return rules.points(image_size, strides, feature_maps, coder, exports, options, per_cell=count)
+    priors = rules.points(image_size, strides, feature_maps, coder, exports, options, per_cell=count)
+    is_published = count == 2 and tuple(strides) == (8, 16, 32)  # The anchors of others are not known.
+    return priors.replace(match_options=_SCRFD_MATCHING if is_published else None)
 
 
 @builder(inputs=Inputs("bgr", 1, pad=0, layout="nchw"))
@@ -61,7 +66,7 @@ _NANODET_INPUTS = inputs.IMAGENET_BGR.replace(pad=0, interpolation="warp")
 _NANODET = {"score_threshold": 0.05, "iou_threshold": 0.6, "max_detections": 100, "clip": True}
 
 
-@builder(inputs=_NANODET_INPUTS)
+@builder(inputs=_NANODET_INPUTS, matching={"rule": "atss", "top_k": 9, "anchor_scales": 5})
 def nanodet(
     image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None, reg_max: int = 7
 ) -> PriorBox:

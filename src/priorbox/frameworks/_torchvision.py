@@ -81,7 +81,7 @@ def torchvision_anchors(
     return PriorBox(image_size, layers, format="xyxy", normalized=False, coder=Coder(1, background=None))
 
 
-@builder(usage=_FCOS)
+@builder(usage=_FCOS, matching={"rule": "fcos"})
 def torchvision_fcos(
     image_size: Size,
     *,

@@ -71,7 +71,7 @@ def _head(
     return mistaken_for(priors, {total - fixed: name for total, name in _PUBLISHED.items() if total != own})
 
 
-@builder(inputs=inputs.YOLO)
+@builder(inputs=inputs.YOLO, matching={"rule": "task_aligned", "top_k": 10})
 def yolov8(
     image_size: Size,
     *,
@@ -90,7 +90,7 @@ def yolov8(
     return _head(image_size, strides, feature_maps, coder, keypoints, masks, rotated)
 
 
-@builder(inputs=inputs.YOLO)
+@builder(inputs=inputs.YOLO, matching={"rule": "task_aligned", "top_k": 7, "keep": 1})
 def yolo26(
     image_size: Size,
     *,

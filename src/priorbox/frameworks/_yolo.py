@@ -124,7 +124,7 @@ def _v5_priors(
     return mistaken_for(priors, {} if points or masks else {112: "'yolov5_seg'"})
 
 
-@builder(ratios=("anchors",), syntax=_yaml, inputs=inputs.YOLO)
+@builder(ratios=("anchors",), syntax=_yaml, inputs=inputs.YOLO, matching={"rule": "ratio"})
 def yolov5(
     image_size: Size,
     *,

@@ -41,6 +41,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         PRIORBOX_RESIZE_LINEAR, PRIORBOX_RESIZE_CUBIC, PRIORBOX_RESIZE_WARP
         PRIORBOX_BAD_MASK, PRIORBOX_PART_ANGLE, PRIORBOX_PART_PROTOTYPES, PRIORBOX_SOFT, PRIORBOX_SOFT_LINEAR
         PRIORBOX_OVERLAP_PROBIOU
+        PRIORBOX_RULE_FCOS, PRIORBOX_RULE_RATIO, PRIORBOX_RULE_TASK_ALIGNED, PRIORBOX_RULE_SIMOTA
+        PRIORBOX_BAD_PREDICTION, PRIORBOX_MAX_SCALES
         PRIORBOX_DOUBT_USUAL, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE
         PRIORBOX_LETTERBOX_CENTER_TRUNCATED, PRIORBOX_KEYPOINTS_IN_PIXELS
         PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART
@@ -88,6 +90,9 @@ cdef extern from "priorbox/priorbox.h" nogil:
         int skip_invalid
         int unit_stated
         int float32_corners
+        size_t keep, scale_count
+        float anchor_scales[PRIORBOX_MAX_SCALES]
+        float margin_share
 
     ctypedef struct priorbox_layer:
         size_t struct_size
@@ -220,6 +225,9 @@ cdef extern from "priorbox/priorbox.h" nogil:
         double valid_height, valid_width
         priorbox_source source
         int letterbox
+        const priorbox_tensor* predicted_boxes
+        const priorbox_tensor* predicted_scores
+        const priorbox_tensor* predicted_objectness
 
     ctypedef struct priorbox_rows:
         size_t struct_size
@@ -234,6 +242,7 @@ cdef extern from "priorbox/priorbox.h" nogil:
         int64_t* indices
         size_t ignored_capacity, ignored_count
         int64_t* ignored
+        float* weights
 
     ctypedef struct priorbox_functions:
         void (*release)(priorbox_handle*) noexcept nogil

@@ -17,9 +17,12 @@ def draw(priors: PriorBox, report: Coverage) -> Figure:
     axes = figure.add_subplot()
     shown = np.random.default_rng(0).permutation(report.boxes)[:_MOST_OBJECTS]
     sizes = report.box_sizes[shown].clip(0.5)
+    is_count = report.measure == "points"
+    colours = TwoSlopeNorm(report.threshold - 0.5, 0, 10 * report.threshold) if is_count else None
     dots = axes.scatter(
         sizes[:, 0], sizes[:, 1], c=report.best_ious[shown], s=float(np.clip(600 / len(shown) ** 0.5, 3, 30)),
-        cmap="coolwarm_r", norm=TwoSlopeNorm(min(report.threshold, 0.99), 0, 1), linewidths=0, rasterized=True,
+        cmap="coolwarm_r", norm=colours or TwoSlopeNorm(min(report.threshold, 0.99), 0, 1), linewidths=0,
+        rasterized=True,
     )  # fmt: skip
     for k, layer in enumerate(priors.layers):
         shapes = layer.pixel_shapes(priors.image_size)
@@ -42,6 +45,6 @@ def draw(priors: PriorBox, report: Coverage) -> Figure:
     axes.set_title(
         f"{report.recall:.1%} of {report.boxes:,} objects reach {report.measure} {report.threshold:g}", fontsize=11
     )
-    bar = figure.colorbar(dots, label=f"Best {report.measure} with any prior", shrink=0.8)
+    bar = figure.colorbar(dots, label="Points inside" if is_count else f"Best {report.measure}", shrink=0.8)
     bar.ax.axhline(report.threshold, color="black", linewidth=1)
     return figure

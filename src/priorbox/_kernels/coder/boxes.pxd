@@ -3,6 +3,7 @@
 
 from libc.float cimport FLT_MAX
 from libc.math cimport log
+from libc.stdint cimport int32_t
 
 from priorbox._kernels.common.exp cimport LOG2_E, exponentials, vec_exp2, vec_sigmoid
 from priorbox._kernels.common.machine cimport (
@@ -11,7 +12,7 @@ from priorbox._kernels.common.machine cimport (
 )
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.plan.grid cimport clamp
-from priorbox._kernels.plan.plan cimport Level, Plan
+from priorbox._kernels.plan.plan cimport Level, Plan, level_of
 from priorbox_c cimport PRIORBOX_CXCYWH, PRIORBOX_CYCXHW, PRIORBOX_LARGEST, PRIORBOX_XYWH, PRIORBOX_YXYX
 
 cdef enum:
@@ -23,8 +24,8 @@ cdef struct Decoder:  # The plain coder's constants.
     bint y_first, exponential
 
 
-cdef inline float encode_place(const Plan* plan, const Box* prior, double place, int axis) noexcept nogil:
-    cdef double unit = <double>prior.v[axis + 2] * plan.coder.variances[axis]
+cdef inline float encode_place(const Plan* plan, const Box* prior, double place, int axis, float gain) noexcept nogil:
+    cdef double unit = <double>prior.v[axis + 2] * plan.coder.variances[axis] * gain
     return <float>clamp((place - prior.v[axis]) / unit, -FLT_MAX, FLT_MAX)
 
 
@@ -35,8 +36,26 @@ cdef inline void encode_box(const Plan* plan, const Box* prior, const Box* box, 
         column = axis ^ plan.coder.y_first
         size = (<double>box.v[axis + 2] - box.v[axis]) / prior.v[axis + 2]
         size = (log(size) if plan.coder.exponential else size) / plan.coder.variances[axis + 2]
-        offsets[column] = encode_place(plan, prior, (<double>box.v[axis] + box.v[axis + 2]) / 2, axis)
+        offsets[column] = encode_place(plan, prior, (<double>box.v[axis] + box.v[axis + 2]) / 2, axis, 1)
         offsets[column + 2] = <float>clamp(size, -FLT_MAX, FLT_MAX)
+
+
+cdef inline void encode_for_loss(
+    const Plan* plan, int32_t index, const Box* prior, const Box* box, float* offsets
+) noexcept nogil:
+    """The distances to the sides, in the prior's size. Or for YOLOv5 the box, in steps from its cell's corner."""
+    cdef int axis, column
+    cdef double low, high
+    cdef float step
+    for axis in range(2):
+        column, low, high = axis ^ plan.coder.y_first, box.v[axis], box.v[axis + 2]
+        if plan.coder.sides:
+            offsets[column] = <float>((prior.v[axis] - low) / prior.v[axis + 2])
+            offsets[column + 2] = <float>((high - prior.v[axis]) / prior.v[axis + 2])
+        else:
+            step = plan.levels[level_of(plan, index)].step[axis]
+            offsets[column] = <float>(((low + high) / 2 - (prior.v[axis] - step * <float>0.5)) / step)
+            offsets[column + 2] = <float>((high - low) / step)
 
 
 cdef inline vec bounded(vec a) noexcept nogil:

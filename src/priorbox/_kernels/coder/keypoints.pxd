@@ -10,8 +10,8 @@ from priorbox._kernels.plan.plan cimport Plan, level_of
 
 
 cdef inline void encode_point(const Plan* plan, const Box* prior, float x, float y, float* offsets) noexcept nogil:
-    offsets[plan.coder.y_first] = encode_place(plan, prior, x, 0)
-    offsets[1 - plan.coder.y_first] = encode_place(plan, prior, y, 1)
+    offsets[plan.coder.y_first] = encode_place(plan, prior, x, 0, plan.coder.keypoint_gain)
+    offsets[1 - plan.coder.y_first] = encode_place(plan, prior, y, 1, plan.coder.keypoint_gain)
 
 
 cdef inline vec point_variances(const Plan* plan) noexcept nogil:

@@ -27,6 +27,7 @@ cdef extern from "common/machine.h" nogil:
     vec vec_sub "VEC(sub)"(vec a, vec b)
     vec vec_mul "VEC(mul)"(vec a, vec b)
     vec vec_div "VEC(div)"(vec a, vec b)
+    vec vec_sqrt "VEC(sqrt)"(vec a)
     vec vec_min "VEC(min)"(vec a, vec b)  # A NaN in b comes through; one in a does so only on Arm.
     vec vec_max "VEC(max)"(vec a, vec b)
     uint32_t vec_less(vec a, vec b)  # One bit per lane, unset for NaN.

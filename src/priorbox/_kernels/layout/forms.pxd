@@ -109,7 +109,9 @@ cdef inline bint place_rows(
     cdef Step run = steps[ALL_ROWS if form.has[ALL_ROWS] else LEVEL_ROWS]
     cdef bint by_shape = order == PRIORBOX_ORDER_SHAPE if order else level.by_shape
     cdef int letter
-    placed.start, placed.skipped = level.start, Step(run.axis, run.times * level.start * form.has[ALL_ROWS])
+    placed.start = level.start
+    if level.start and form.has[ALL_ROWS]:
+        placed.skipped = Step(run.axis, run.times * level.start)
     for k in range(2, -1, -1):
         letter = row_letter(k, by_shape)
         if form.has[ALL_ROWS] or form.has[LEVEL_ROWS]:

@@ -24,6 +24,8 @@ cdef extern from "library/functions.h" nogil:
     const size_t LEAST_CODER "offsetof(priorbox_coder, inset)"
     const size_t LEAST_EXPORT "offsetof(priorbox_export, classes)"
     const size_t LEAST_DESCRIPTION "offsetof(priorbox_description, name_count)"
+    const size_t LEAST_TRUTH "offsetof(priorbox_truth, predicted_boxes)"
+    const size_t LEAST_ROWS "offsetof(priorbox_rows, weights)"
     const size_t LEAST_RESULTS "offsetof(priorbox_results, rotated)"
 
 cdef enum:

@@ -3,7 +3,6 @@
 from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy, memset
 
-from priorbox._kernels.coder.boxes cimport is_plain
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.library.arguments cimport (
@@ -95,7 +94,7 @@ cdef inline Status open_handle(
     if result.code:
         release_handle(<priorbox_handle*>handle)
         return result
-    handle.format, handle.trainable, out[0] = d.format, is_plain(&handle.plan) and not unknown_assigner, handle
+    handle.format, handle.trainable, out[0] = d.format, not (unknown_assigner or handle.plan.coder.inset), handle
     return result
 
 

@@ -4,18 +4,23 @@ from libc.stdint cimport int64_t
 
 from priorbox._kernels.common.status cimport Status, bad_argument, null_argument, ok
 from priorbox._kernels.library.arguments cimport (
-    LEAST_MATCH, MAX_POINTS, among, bad_struct, is_whole, no_room, read_photo, read_struct, usable,
+    LEAST_MATCH, LEAST_ROWS, LEAST_TRUTH, MAX_POINTS, among, bad_struct, is_whole, no_room, read_photo, read_struct,
+    usable,
 )
 from priorbox._kernels.library.handle cimport Handle
+from priorbox._kernels.library.tensors cimport read_tensor
+from priorbox._kernels.match.predictions cimport Predictions, needs_predictions
 from priorbox._kernels.plan.photo cimport Photo
 from priorbox._kernels.plan.plan cimport Plan
+from priorbox._kernels.targets.assign cimport has_weights
 from priorbox._kernels.targets.dense cimport encode_dense
 from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
 from priorbox._kernels.targets.row cimport Rows
 from priorbox._kernels.targets.sparse cimport Sparse, close_sparse, open_sparse, write_sparse
 from priorbox_c cimport (
-    PRIORBOX_FORCE_NEAREST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_ATSS,
-    PRIORBOX_SMALLEST, priorbox_handle, priorbox_match_settings, priorbox_rows, priorbox_truth,
+    PRIORBOX_FORCE_NEAREST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_MAX_SCALES,
+    PRIORBOX_RULE_ATSS, PRIORBOX_RULE_RATIO, PRIORBOX_RULE_SIMOTA, PRIORBOX_SMALLEST, priorbox_handle,
+    priorbox_match_settings, priorbox_rows, priorbox_tensor, priorbox_truth,
 )
 
 
@@ -25,11 +30,41 @@ cdef inline Status check_match_settings(const priorbox_match_settings* s) noexce
         return bad_argument("threshold must be above 0 and at most 1, and negative_threshold no higher")
     if not (0 <= s.force_threshold <= 1 and 0 <= s.ignore_threshold <= 1 and s.allowed_border <= PRIORBOX_LARGEST):
         return bad_argument("force_threshold and ignore_threshold must be from 0 to 1, and allowed_border finite")
-    if not (among(s.rule, PRIORBOX_RULE_ATSS) and among(s.force, PRIORBOX_FORCE_NEAREST)):
+    if not (among(s.rule, PRIORBOX_RULE_SIMOTA) and among(s.force, PRIORBOX_FORCE_NEAREST)):
         return bad_argument("rule or force has an unknown value")
-    if s.rule == PRIORBOX_RULE_ATSS and not 1 <= s.top_k <= PRIORBOX_MAX_NEAREST:
+    if (s.rule == PRIORBOX_RULE_ATSS or needs_predictions(s.rule)) and not 1 <= s.top_k <= PRIORBOX_MAX_NEAREST:
         return bad_argument("top_k must be from 1 to 256")
+    if s.scale_count > PRIORBOX_MAX_SCALES or s.keep > PRIORBOX_MAX_NEAREST or not 0 <= s.margin_share <= 1:
+        return bad_argument("scale_count, keep or margin_share is beyond its limit")
     return ok()
+
+
+cdef inline bint read_prediction(
+    priorbox_tensor* own, const priorbox_tensor* given, Py_ssize_t rows, Py_ssize_t columns
+) noexcept nogil:
+    """Gives it an axis for the images. `columns` is the least."""
+    if not (read_tensor(own, given) and 2 <= own.axes <= 3 and (own.axes == 2 or own.shape[0] == 1)):
+        return False
+    cdef size_t first = own.axes - 2
+    own.shape[1], own.shape[2] = own.shape[first], own.shape[first + 1]
+    own.strides[1], own.strides[2] = own.strides[first], own.strides[first + 1]
+    own.axes, own.strides[0] = 3, 0
+    return own.shape[1] == rows and own.shape[2] >= columns
+
+
+cdef inline bint read_predictions(Predictions* seen, const Plan* plan, const priorbox_truth* t) noexcept nogil:
+    cdef int64_t highest = 0
+    cdef size_t k
+    if not usable(t.labels, t.count, 8):
+        return False
+    for k in range(t.count):
+        highest = max(highest, min(t.labels[k], <int64_t>PRIORBOX_MAX_ITEMS))
+    seen.by_pair, seen.objectness.axes = False, 0
+    return (
+        read_prediction(&seen.boxes, t.predicted_boxes, plan.priors, 4)
+        and read_prediction(&seen.scores, t.predicted_scores, plan.priors, highest + 1)
+        and (not t.predicted_objectness or read_prediction(&seen.objectness, t.predicted_objectness, plan.priors, 1))
+    )
 
 
 cdef inline const char* fault_in_arrays(
@@ -81,11 +116,12 @@ cdef inline Status encode_truth(
     cdef priorbox_match_settings settings
     if handle == NULL:
         return null_argument()
-    if not (read_struct(&t, given, sizeof(t), sizeof(t)) and is_whole(out, sizeof(priorbox_rows))):
+    if not (read_struct(&t, given, sizeof(t), LEAST_TRUTH) and is_whole(out, LEAST_ROWS)):
         return bad_struct()
     if not read_struct(&settings, given_settings if given_settings else &handle.match, sizeof(settings), LEAST_MATCH):
         return bad_struct()
-    if not handle.trainable:
+    cdef bint is_yolos = handle.plan.coder.squared or handle.plan.levels[0].gain
+    if not handle.trainable or (is_yolos and settings.rule != PRIORBOX_RULE_RATIO):
         return bad_argument("this head is trained by a rule that priorbox lacks")
     cdef const Plan* plan = &handle.rounded if settings.float32_corners else &handle.plan
     if not plan.priors:
@@ -104,8 +140,19 @@ cdef inline Status encode_truth(
     cdef Objects objects = Objects(t.boxes, NULL, NULL, 0, 3 if t.visibility else 2, t.regions)
     if out.offsets != NULL:
         objects.labels, objects.keypoints, objects.points = t.labels, t.keypoints, t.points
-    cdef Batch batch = Batch(objects, 1, &starts[0], &region_starts[0], &frame)
-    cdef Rows rows = Rows(out.matches, out.offsets, out.labels, out.keypoints, out.keypoint_mask)
+    cdef Batch batch = Batch(objects, 1, &starts[0], &region_starts[0], &frame, NULL)
+    cdef Rows rows = Rows(out.matches, out.offsets, out.labels, out.keypoints, out.keypoint_mask, NULL)
+    cdef Predictions seen
+    if has_weights(settings.rule) and out.struct_size >= sizeof(priorbox_rows):
+        rows.weights = out.weights
+    if not usable(rows.weights, rows.weights != NULL, 4) or (settings.rule > PRIORBOX_RULE_ATSS and plan.normalized):
+        return bad_argument("weights is misaligned, or this rule needs a description in pixels")
+    if settings.rule == PRIORBOX_RULE_RATIO and not out.sparse:
+        return bad_argument("under this rule a prior can serve several boxes, so there are only sparse targets")
+    if needs_predictions(settings.rule):
+        if not read_predictions(&seen, plan, &t):
+            return bad_argument("this rule needs labels, and predictions for each prior and for each of those labels")
+        batch.predictions, batch.objects.labels = &seen, t.labels
     if out.sparse:
         return encode_listed(plan, &batch, &settings, &rows, out)
     out.count = handle.plan.priors

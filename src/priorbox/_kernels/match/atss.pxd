@@ -11,7 +11,8 @@ from priorbox._kernels.match.iou cimport Matcher
 from priorbox._kernels.match.mask cimport Window, in_any_region
 from priorbox._kernels.match.search cimport LEAST_OVERLAP, Field, nearest_cell
 from priorbox._kernels.plan.grid cimport Block, prior_in
-from priorbox._kernels.plan.plan cimport Plan, prior_at
+from priorbox._kernels.plan.plan cimport Level, Plan, level_of, prior_at
+from priorbox_c cimport priorbox_match_settings
 
 cdef extern from *:
     const float INSIDE_BY "0.01f"  # Pixels by which a positive's centre is within every side of its box.
@@ -22,10 +23,7 @@ cdef struct Nearest:
     float reach  # The distance of the last, once there are enough.
 
 
-cdef inline void offer(Nearest* nearest, float distance, Py_ssize_t prior) noexcept nogil:
-    cdef uint32_t bits
-    memcpy(&bits, &distance, 4)
-    cdef uint64_t key = <uint64_t>bits << 32 | <uint32_t>prior
+cdef inline void keep_lowest(Nearest* nearest, uint64_t key) noexcept nogil:
     cdef Py_ssize_t at = min(nearest.count, nearest.wanted - 1)
     if at < nearest.count and nearest.keys[at] < key:
         return
@@ -34,6 +32,12 @@ cdef inline void offer(Nearest* nearest, float distance, Py_ssize_t prior) noexc
         nearest.keys[at] = nearest.keys[at - 1]
         at -= 1
     nearest.keys[at] = key
+
+
+cdef inline void offer(Nearest* nearest, float distance, Py_ssize_t prior) noexcept nogil:
+    cdef uint32_t bits
+    memcpy(&bits, &distance, 4)
+    keep_lowest(nearest, <uint64_t>bits << 32 | <uint32_t>prior)
     if nearest.count == nearest.wanted:
         bits = <uint32_t>(nearest.keys[nearest.count - 1] >> 32)
         memcpy(&nearest.reach, &bits, 4)
@@ -120,36 +124,54 @@ cdef inline float mean_plus_deviation(const float* values, Py_ssize_t count) noe
     return <float>(mean + sqrt(squares / max(count - 1, 1)))
 
 
-cdef inline bint centred_inside(const Plan* plan, const Extent* box, const Box* prior) noexcept nogil:
+cdef inline bint centred_inside(const Plan* plan, const Extent* box, const Box* prior, float margin) noexcept nogil:
     cdef float from_x = min(pixels_from(plan, prior, 0, box.x1), -pixels_from(plan, prior, 0, box.x2))
-    return min(from_x, pixels_from(plan, prior, 1, box.y1), -pixels_from(plan, prior, 1, box.y2)) > INSIDE_BY
+    return min(from_x, pixels_from(plan, prior, 1, box.y1), -pixels_from(plan, prior, 1, box.y2)) > margin
 
 
-cdef inline void claim_by_atss(Matcher* m, Py_ssize_t top_k) noexcept nogil:
+cdef inline Box anchor_at(const Plan* plan, const priorbox_match_settings* settings, uint32_t prior) noexcept nogil:
+    """The prior's corners, or those of the larger anchor that it is trained as."""
+    if not settings.scale_count:
+        return prior_at(plan, &plan.corners, prior)
+    cdef const Level* level = &plan.levels[level_of(plan, prior)]
+    cdef uint32_t shape, index = <uint32_t>(prior - level.start)
+    shape = index // <uint32_t>(level.rows * level.columns) if level.by_shape else index % <uint32_t>level.shapes
+    cdef float half = settings.anchor_scales[<uint32_t>(level.first_track + shape) % <uint32_t>settings.scale_count] / 2
+    cdef Box box, centre = prior_at(plan, &plan.centres, prior)
+    cdef int k
+    for k in range(2):
+        box.v[k], box.v[k + 2] = centre.v[k] - half * centre.v[k + 2], centre.v[k] + half * centre.v[k + 2]
+    return box
+
+
+cdef inline void claim_by_atss(Matcher* m, const priorbox_match_settings* settings) noexcept nogil:
     """All its claims are forced, and so positive."""
     cdef const Plan* plan = m.field.plan
-    cdef Py_ssize_t b, k, count, most = plan.level_count * top_k
+    cdef Py_ssize_t b, k, count, most = plan.level_count * settings.top_k
     cdef uint64_t* keys = <uint64_t*>malloc(most * (sizeof(uint64_t) + sizeof(float)))
     if keys == NULL:
         m.field.claims.out_of_memory = True
         return
     cdef float* ious = <float*>(keys + most)
     cdef const Extent* box
-    cdef float threshold
+    cdef float threshold, margin
     cdef Box prior
     cdef Claim* claim
     for b in range(m.count):
         box = &m.searches[b].box
-        count = find_candidates(&m.field, box, top_k, keys)
+        count = find_candidates(&m.field, box, settings.top_k, keys)
+        margin = settings.margin_share * <float>sqrt(box.min_area * plan.unit[0] * plan.unit[1]) or INSIDE_BY
         for k in range(count):
-            prior = prior_at(plan, &plan.corners, <uint32_t>keys[k])
+            prior = anchor_at(plan, settings, <uint32_t>keys[k])
             ious[k] = iou_of(box, &prior)
         threshold = max(mean_plus_deviation(ious, count), LEAST_OVERLAP)
         for k in range(count):
             if not ious[k] >= threshold:
                 continue
             prior = prior_at(plan, &plan.corners, <uint32_t>keys[k])
-            if centred_inside(plan, box, &prior) and not (m.field.mask and in_any_region(m.field.mask, &prior, &prior)):
+            if m.field.mask and in_any_region(m.field.mask, &prior, &prior):
+                continue
+            if centred_inside(plan, box, &prior, margin):
                 claim = claim_for(&m.field.claims, <int32_t><uint32_t>keys[k])
                 if ious[k] > claim.iou:
                     claim.box, claim.iou, claim.forced = m.searches[b].index, ious[k], True

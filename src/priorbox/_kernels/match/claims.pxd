@@ -12,7 +12,7 @@ cdef enum:
 
 cdef struct Claim:
     int32_t prior, box
-    float iou
+    float iou  # Or the weight, for the rules that go by predictions.
     bint forced  # Positive whatever its IoU.
 
 cdef struct Claims:

@@ -8,6 +8,7 @@ from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Probe, aim, hi
 from priorbox._kernels.match.claims cimport claim_for, is_forced
 from priorbox._kernels.match.mask cimport Window, in_any_region
 from priorbox._kernels.match.search cimport Field, Search, nearest_cell
+from priorbox._kernels.match.windows cimport centres_of
 from priorbox._kernels.plan.generate cimport write_box
 from priorbox._kernels.plan.grid cimport Block, prior_in
 from priorbox._kernels.plan.plan cimport Plan, prior_at
@@ -44,7 +45,7 @@ cdef inline void try_cell(
 cdef inline void seek_seat(const Field* field, Py_ssize_t t, Seat* seat) noexcept nogil:
     """It walks out from the box's cell until the centres are too far."""
     cdef const Plan* plan = field.plan
-    cdef const Block* block = plan.centres.blocks + (plan.tracks[t].block - plan.corners.blocks)
+    cdef const Block* block = centres_of(plan, t)
     cdef Py_ssize_t shape = plan.tracks[t].shape, row, column, down, right
     cdef Window cells = Window(0, block.columns, 0, block.rows) if field.mask == NULL else field.mask.windows[t]
     cdef Py_ssize_t first_row = nearest_cell(seat.box.y1, seat.box.y2, block.rows_per_unit, block.offset_y, block.rows)

@@ -10,19 +10,27 @@ from priorbox._kernels.common.overlap cimport Box, box_extent
 from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.match.atss cimport claim_by_atss
 from priorbox._kernels.match.claims cimport Claim, clear_claims
+from priorbox._kernels.match.fcos cimport claim_by_fcos
 from priorbox._kernels.match.iou cimport Matcher, claim_by_iou, close_matcher, open_matcher
 from priorbox._kernels.match.mask cimport Mask, Window, valid_window
 from priorbox._kernels.match.masked cimport Runs, close_runs, list_masked
+from priorbox._kernels.match.predicted cimport Judge, claim_by_predictions, close_judge
+from priorbox._kernels.match.predictions cimport Reader, list_pairs, needs_predictions, open_reader
+from priorbox._kernels.match.ratio cimport claim_by_ratio
 from priorbox._kernels.plan.photo cimport Mapping, to_photo
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.targets.objects cimport Batch, Frame, box_in_input, check_image, fault_in, frame_of
-from priorbox_c cimport PRIORBOX_RULE_ATSS, PRIORBOX_RULE_IOU, priorbox_match_settings
+from priorbox_c cimport (
+    PRIORBOX_BAD_PREDICTION, PRIORBOX_RULE_ATSS, PRIORBOX_RULE_FCOS, PRIORBOX_RULE_IOU, PRIORBOX_RULE_RATIO,
+    priorbox_match_settings,
+)
 
 cdef struct Assigner:
     const Plan* plan
     const Batch* batch
     const priorbox_match_settings* settings
     Matcher matcher
+    Judge judge
     Mask mask
     Scratch mask_memory
     Runs masked
@@ -46,6 +54,7 @@ cdef inline Status open_assigner(
 
 cdef inline void close_assigner(Assigner* a) noexcept nogil:
     close_matcher(&a.matcher)
+    close_judge(&a.judge)
     close_runs(&a.masked)
     free(a.mask_memory.memory)
 
@@ -99,16 +108,50 @@ cdef inline bint ignores_the_rest(const Assigner* a) noexcept nogil:
     return a.settings.rule == PRIORBOX_RULE_IOU and a.settings.negative_threshold == 0 and a.matcher.count > 0
 
 
-cdef inline bint make_claims(Assigner* a, int32_t* by_prior) noexcept nogil:
-    """For the image that was taken last. False if memory ran out."""
+cdef inline Status make_claims(Assigner* a, Py_ssize_t image, int32_t* by_prior) noexcept nogil:
+    """For the image that was taken last."""
+    cdef int rule = a.settings.rule
+    cdef Status result = ok()
     if not clear_claims(&a.matcher.field.claims, by_prior):
-        return False
-    if a.settings.rule == PRIORBOX_RULE_ATSS:
-        claim_by_atss(&a.matcher, a.settings.top_k)
-    else:
+        return no_memory()
+    if rule == PRIORBOX_RULE_IOU:
         claim_by_iou(&a.matcher, a.settings)
+    elif rule == PRIORBOX_RULE_ATSS:
+        claim_by_atss(&a.matcher, a.settings)
+    elif rule == PRIORBOX_RULE_FCOS:
+        claim_by_fcos(&a.matcher)
+    elif rule == PRIORBOX_RULE_RATIO:
+        claim_by_ratio(&a.matcher)
+    elif open_reader(&a.judge.reader, a.plan, a.batch.predictions, image):
+        a.judge.rule, a.judge.labels = rule, a.batch.objects.labels + a.batch.starts[image]
+        result = claim_by_predictions(&a.matcher, &a.judge, a.settings)
+        result.index += image * a.plan.priors if result.code == PRIORBOX_BAD_PREDICTION else 0
+    else:
+        return no_memory()
     a.masked.count = 0
-    return not a.matcher.field.claims.out_of_memory and list_masked(a.plan, &a.mask, &a.masked)
+    if a.matcher.field.claims.out_of_memory or not list_masked(a.plan, &a.mask, &a.masked):
+        return no_memory()
+    return result
+
+
+cdef inline Py_ssize_t list_all_pairs(Assigner* a, int64_t* rows, int64_t* boxes) noexcept nogil:
+    """Where a rule will read predictions. With NULL it only counts them. -1 if memory ran out."""
+    cdef Reader* r = &a.judge.reader
+    cdef Py_ssize_t image, b, k, count
+    r.pairs = 0
+    for image in range(a.batch.images):
+        if not (take_image(a, image) and open_reader(r, a.plan, NULL, image)):
+            return -1
+        for b in range(a.matcher.count):
+            count = list_pairs(&a.matcher.field, a.settings.rule, &a.matcher.searches[b].box, r)
+            for k in range(count if rows else 0):
+                rows[r.pairs - count + k] = image * a.plan.priors + r.priors[k]
+                boxes[r.pairs - count + k] = a.batch.starts[image] + a.matcher.searches[b].index
+    return r.pairs
+
+
+cdef inline bint has_weights(int rule) noexcept nogil:
+    return rule == PRIORBOX_RULE_FCOS or needs_predictions(rule)
 
 
 cdef inline bint is_positive(const Assigner* a, const Claim* claim) noexcept nogil:

@@ -7,6 +7,7 @@ from priorbox._kernels.common.status cimport Status, ok, status
 from priorbox._kernels.common.units cimport (
     Guess, box_in_other_unit, looks_like_pixels, reach_of, tells_units_apart, weigh_box,
 )
+from priorbox._kernels.match.predictions cimport Predictions
 from priorbox._kernels.plan.photo cimport Mapping, Photo, from_photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
@@ -32,6 +33,7 @@ cdef struct Batch:
     const int64_t* starts  # Image i owns the objects from starts[i] to starts[i + 1],
     const int64_t* region_starts  # and likewise the regions. Or NULL.
     const Frame* frames  # Or NULL.
+    const Predictions* predictions  # Or NULL.
 
 
 cdef inline Frame frame_of(const Batch* batch, Py_ssize_t image) noexcept nogil:

@@ -2,14 +2,17 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from priorbox._kernels.coder.boxes cimport encode_box
-from priorbox._kernels.coder.keypoints cimport encode_point
+from priorbox._kernels.coder.boxes cimport encode_box, encode_for_loss, is_plain
+from priorbox._kernels.coder.keypoints cimport encode_point, move_to_point_origin
 from priorbox._kernels.common.machine cimport Inlined
 from priorbox._kernels.common.overlap cimport Box
+from priorbox._kernels.match.claims cimport Claim
+from priorbox._kernels.match.fcos cimport centreness
 from priorbox._kernels.plan.photo cimport Mapping, from_photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan, prior_at
 from priorbox._kernels.targets.assign cimport Assigner
 from priorbox._kernels.targets.objects cimport Objects, box_in_input, has_points, is_labelled, points_of
+from priorbox_c cimport PRIORBOX_RULE_FCOS
 
 cdef enum:
     BACKGROUND = -1
@@ -22,6 +25,7 @@ cdef struct Rows:
     int64_t* labels
     float* keypoints
     uint8_t* keypoint_mask  # Or NULL.
+    float* weights  # Or NULL.
 
 
 cdef inline void write_points(
@@ -46,21 +50,27 @@ cdef inline void write_points(
 
 
 cdef inline Inlined write_row(
-    const Assigner* a, Py_ssize_t image, int32_t prior_index, int32_t match, const Rows* out, Py_ssize_t row
+    const Assigner* a, Py_ssize_t image, const Claim* claim, const Rows* out, Py_ssize_t row
 ) noexcept nogil:
-    out.matches[row] = match
+    out.matches[row] = claim.box
     if out.offsets == NULL:
         return
     cdef const Objects* objects = &a.batch.objects
-    cdef Py_ssize_t k = a.batch.starts[image] + match
+    cdef Py_ssize_t k = a.batch.starts[image] + claim.box
     cdef Mapping to_the_photo
     cdef const Mapping* mapping = NULL
     if a.batch.frames != NULL and a.batch.frames[image].photo.height:
         to_the_photo = to_photo(a.plan, &a.batch.frames[image].photo)
         mapping = &to_the_photo
     cdef Box box = box_in_input(objects.boxes + 4 * k, mapping)
-    cdef Box prior = prior_at(a.plan, &a.plan.centres, prior_index)
-    encode_box(a.plan, &prior, &box, out.offsets + 4 * row)
+    cdef Box prior = prior_at(a.plan, &a.plan.centres, claim.prior)
+    if is_plain(a.plan):
+        encode_box(a.plan, &prior, &box, out.offsets + 4 * row)
+    else:
+        encode_for_loss(a.plan, claim.prior, &prior, &box, out.offsets + 4 * row)
+    if out.weights != NULL:
+        out.weights[row] = centreness(&prior, &box) if a.settings.rule == PRIORBOX_RULE_FCOS else claim.iou
     out.labels[row] = objects.labels[k]
     if objects.points:
+        move_to_point_origin(a.plan, claim.prior, &prior)
         write_points(a.plan, objects, k, mapping, &prior, out, row)

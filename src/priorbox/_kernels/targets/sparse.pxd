@@ -1,7 +1,7 @@
 # Targets with a row for each positive prior, and a list of the ignored. They are counted first and written second,
 # as the caller must make room in between.
 
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
@@ -20,7 +20,7 @@ from priorbox_c cimport priorbox_match_settings
 
 cdef struct Positive:
     Py_ssize_t image
-    int32_t prior, match
+    Claim claim
 
 cdef struct Sparse:
     Assigner assigner
@@ -39,17 +39,18 @@ cdef inline void ignore_masked(Sparse* s, int64_t first, Py_ssize_t* done, int64
         done[0] += 1
 
 
-cdef inline bint collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
+cdef inline Status collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
     cdef Assigner* a = &s.assigner
-    if not (take_image(a, image) and make_claims(a, NULL)):
-        return False
+    cdef Status result = make_claims(a, image, NULL) if take_image(a, image) else no_memory()
+    if result.code:
+        return result
     cdef const Claim* claims = a.matcher.field.claims.claim
     cdef Py_ssize_t k, count = a.matcher.field.claims.count
     cdef uint64_t* keys = <uint64_t*>borrow(&s.order, 2 * count * sizeof(uint64_t))
     if keys == NULL or not room_for_runs(&s.ignored, count + a.masked.count + 1):
-        return False
+        return no_memory()
     if not reserve(<void**>&s.positives, &s.capacity, s.count + count, sizeof(Positive)):
-        return False
+        return no_memory()
     for k in range(count):
         keys[k] = <uint64_t>claims[k].prior << 32 | <uint32_t>k
     keys = sorted_by_number(keys, keys + count, count, a.plan.priors)
@@ -62,7 +63,7 @@ cdef inline bint collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
         claim = &claims[<uint32_t>keys[k]]
         positive, row = is_positive(a, claim), first + claim.prior
         # No branch predicts which a claim is, so it is written to both lists, and counted in one.
-        s.positives[s.count] = Positive(image, claim.prior, claim.box)
+        s.positives[s.count].image, s.positives[s.count].claim = image, claim[0]
         s.count += positive
         if not all_others:
             ignore_masked(s, first, &masked_done, claim.prior)
@@ -75,7 +76,7 @@ cdef inline bint collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
         add_run(&s.ignored, after_positive, first + a.plan.priors)
     else:
         ignore_masked(s, first, &masked_done, a.plan.priors)
-    return True
+    return result
 
 
 cdef inline Status open_sparse(
@@ -86,8 +87,8 @@ cdef inline Status open_sparse(
     cdef Status result = open_assigner(&s.assigner, plan, batch, settings)
     cdef Py_ssize_t k
     for k in range(batch.images):
-        if not result.code and not collect_image(s, k):
-            result = no_memory()
+        if not result.code:
+            result = collect_image(s, k)
     for k in range(s.ignored.count):
         s.ignored_count += s.ignored.run[k].stop - s.ignored.run[k].start
     return result
@@ -95,11 +96,11 @@ cdef inline Status open_sparse(
 
 cdef inline void write_sparse(const Sparse* s, const Rows* out, int64_t* indices, int64_t* ignored) noexcept nogil:
     cdef Py_ssize_t k
-    cdef Positive positive
+    cdef const Positive* positive
     for k in range(s.count):
-        positive = s.positives[k]
-        indices[k] = positive.image * s.assigner.plan.priors + positive.prior
-        write_row(&s.assigner, positive.image, positive.prior, positive.match, out, k)
+        positive = &s.positives[k]
+        indices[k] = positive.image * s.assigner.plan.priors + positive.claim.prior
+        write_row(&s.assigner, positive.image, &positive.claim, out, k)
     cdef int64_t row
     for k in range(s.ignored.count):
         for row in range(s.ignored.run[k].start, s.ignored.run[k].stop):

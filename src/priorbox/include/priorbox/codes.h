@@ -25,7 +25,8 @@ enum priorbox_code {
     PRIORBOX_BOXES_NOT_DECODED,
     PRIORBOX_NOT_KEYPOINTS,
     PRIORBOX_KEYPOINTS_IN_PIXELS,
-    PRIORBOX_BAD_MASK /* index: the detection */
+    PRIORBOX_BAD_MASK,      /* index: the detection */
+    PRIORBOX_BAD_PREDICTION /* index: the prior */
 };
 
 /* After any failure but PRIORBOX_NO_MEMORY, the caller's arrays are as they were. */
@@ -47,7 +48,10 @@ enum priorbox_objectness {
     PRIORBOX_OBJECTNESS_PRODUCT_AFTER
 };
 
-enum priorbox_rule { PRIORBOX_RULE_IOU, PRIORBOX_RULE_ATSS };
+enum priorbox_rule {
+    PRIORBOX_RULE_IOU, PRIORBOX_RULE_ATSS, PRIORBOX_RULE_FCOS, PRIORBOX_RULE_RATIO, PRIORBOX_RULE_TASK_ALIGNED,
+    PRIORBOX_RULE_SIMOTA
+};
 enum priorbox_force {
     PRIORBOX_FORCE_NONE,
     PRIORBOX_FORCE_BIPARTITE,
@@ -115,7 +119,8 @@ enum priorbox_letterbox {
 #define PRIORBOX_MAX_AXES 5 /* Of a tensor. */
 #define PRIORBOX_MAX_COLUMN_SETS 16 /* Of an export, and also its tensors. */
 #define PRIORBOX_MAX_BINS 64
-#define PRIORBOX_MAX_NEAREST 256 /* ATSS's top_k. */
+#define PRIORBOX_MAX_NEAREST 256 /* A rule's top_k. */
+#define PRIORBOX_MAX_SCALES 16
 /* Between these, every area and quotient of sizes, steps and coordinates stays within float32. */
 #define PRIORBOX_SMALLEST 1e-9
 #define PRIORBOX_LARGEST 1e9

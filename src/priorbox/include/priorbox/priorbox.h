@@ -66,6 +66,10 @@ typedef struct {
     int skip_invalid;
     int unit_stated; /* Do not refuse boxes that look like the other unit. */
     int float32_corners; /* Only for a handle whose description has it too. */
+    size_t keep;         /* 0 for all. */
+    size_t scale_count;  /* Of `anchor_scales`. */
+    float anchor_scales[PRIORBOX_MAX_SCALES];
+    float margin_share;
 } priorbox_match_settings;
 
 /* ---- A model ---- */
@@ -264,6 +268,8 @@ typedef struct {
     double valid_height, valid_width; /* Zeros for the whole input. */
     priorbox_source source;
     int letterbox; /* priorbox_letterbox, for a photo whose place is not given. */
+    /* For the rules that go by them, each with the axes (priors, columns). The last may be NULL. */
+    const priorbox_tensor *predicted_boxes, *predicted_scores, *predicted_objectness;
 } priorbox_truth;
 
 /* Dense targets have a row for each prior. With `sparse`, there is one for each positive. */
@@ -280,6 +286,7 @@ typedef struct {
     int64_t *indices;       /* The rest are for sparse targets only. */
     size_t ignored_capacity, ignored_count;
     int64_t *ignored;
+    float *weights; /* Or NULL. Only the rules that have weights write them, for dense targets too. */
 } priorbox_rows;
 
 PRIORBOX_API priorbox_status priorbox_encode(const priorbox_handle *, const priorbox_truth *,

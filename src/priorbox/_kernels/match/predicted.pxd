@@ -1,0 +1,347 @@
+# The rules that go by the network's predictions: task-aligned assignment, and SimOTA. In both, each box chooses its
+# best pairs, and a prior that several choose goes to the box that suits it best, even if that one did not choose it.
+# Until the end, a claim's `forced` counts the boxes that chose it. Its `iou` then becomes its weight.
+
+from libc.math cimport INFINITY, M_PI, NAN, atan, log, sqrt
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdlib cimport free
+from libc.string cimport memset
+
+from priorbox._kernels.common.machine cimport (
+    LANES, Inlined, at_most, groups_for, lowest_bit, vec, vec_all, vec_less, vec_load, vec_mul, vec_sqrt, vec_store,
+)
+from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
+from priorbox._kernels.common.overlap cimport (
+    SLACK, Box, Extent, Group, Probe, aim, box_extent, get_lane, highest_iou, iou_of, joined, set_lane,
+)
+from priorbox._kernels.common.sort cimport descending, sort_front, value_of
+from priorbox._kernels.common.status cimport Status, no_memory, ok
+from priorbox._kernels.detect.gathered cimport all_finite
+from priorbox._kernels.match.atss cimport Nearest, keep_lowest
+from priorbox._kernels.match.claims cimport Claim, Claims, claim_for, slot_for
+from priorbox._kernels.match.iou cimport Matcher
+from priorbox._kernels.match.predictions cimport (
+    CHANCE_ROUNDING, Reader, bad_prediction, is_probability, list_pairs, row_of_pair,
+)
+from priorbox._kernels.match.search cimport Search
+from priorbox._kernels.view.view cimport gather_box, gather_row, value_in
+from priorbox_c cimport PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_SIMOTA, PRIORBOX_RULE_TASK_ALIGNED, priorbox_match_settings
+
+cdef extern from *:
+    const double CIOU_EPSILON "1e-7"
+    const double METRIC_EPSILON "1e-9"
+    const double COST_EPSILON "1e-8"
+    const double LEAST_LIKELIHOOD "3.72e-44"  # e^-100, where PyTorch cuts its cross-entropy off.
+
+cdef struct Rating:  # Of one pair.
+    double merit  # Higher is better: the metric, or the negative cost.
+    double overlap
+
+cdef struct Standing:  # Beside each claim.
+    Rating rating
+    double background_cost  # SimOTA's cross-entropy, if no class were right.
+
+cdef struct Judge:  # It starts as zeros.
+    Reader reader
+    int rule
+    const int64_t* labels  # The image's.
+    Standing* standings
+    Group* predicted  # For SimOTA, each claim's predicted box.
+    Group* hulls  # A lane for each of those groups.
+    Py_ssize_t standing_capacity, group_capacity, hull_capacity
+    Scratch row, by_box
+
+
+cdef inline void close_judge(Judge* j) noexcept nogil:
+    free(j.reader.memory.memory)
+    free(j.standings)
+    free(j.predicted)
+    free(j.hulls)
+    free(j.row.memory)
+    free(j.by_box.memory)
+
+
+cdef inline Standing* standing_of(Judge* j, const Claims* claims, const Claim* claim) noexcept nogil:
+    """NULL if memory ran out."""
+    cdef bint has_room = reserve(<void**>&j.standings, &j.standing_capacity, claims.capacity, sizeof(Standing))
+    return &j.standings[claim - claims.claim] if has_room and not claims.out_of_memory else NULL
+
+
+cdef inline double complete_iou(const Extent* box, const float* v) noexcept nogil:
+    """With Ultralytics' epsilons, and not below 0."""
+    cdef double width = <double>box.x2 - box.x1, height = <double>box.y2 - box.y1 + CIOU_EPSILON
+    cdef double other_width = <double>v[2] - v[0], other_height = <double>v[3] - v[1] + CIOU_EPSILON
+    cdef double shared = max(<double>min(box.x2, v[2]) - max(box.x1, v[0]), 0)
+    shared *= max(<double>min(box.y2, v[3]) - max(box.y1, v[1]), 0)
+    if not shared:
+        return 0
+    cdef double iou = shared / (width * height + other_width * other_height - shared + CIOU_EPSILON)
+    cdef double across = <double>max(box.x2, v[2]) - min(box.x1, v[0])
+    cdef double down = <double>max(box.y2, v[3]) - min(box.y1, v[1])
+    cdef double dx = (<double>v[0] + v[2] - box.x1 - box.x2) / 2, dy = (<double>v[1] + v[3] - box.y1 - box.y2) / 2
+    cdef double turn = other_width * height - width * other_height  # One arc tangent gives the difference of two.
+    turn = atan(turn / (height * other_height + width * other_width))
+    cdef double aspect = 4 / (M_PI * M_PI) * turn * turn
+    cdef double distance = (dx * dx + dy * dy) / (across * across + down * down + CIOU_EPSILON)
+    return max(iou - distance - aspect * aspect / (aspect - iou + 1 + CIOU_EPSILON), 0)
+
+
+cdef inline double sixth_power(double value) noexcept nogil:
+    return (value * value * value) * (value * value * value)
+
+
+cdef inline double likelihood(double chance) noexcept nogil:
+    return max(chance, LEAST_LIKELIHOOD)
+
+
+cdef inline float objectness_at(const Reader* r, Py_ssize_t row) noexcept nogil:
+    return value_in(&r.objectness, row, 0) if r.objectness.count else 1
+
+
+cdef inline float chance_at(const Judge* j, int rule, const Search* search, Py_ssize_t row) noexcept nogil:
+    cdef const Reader* r = &j.reader
+    cdef Py_ssize_t column = 0 if r.by_pair and rule != PRIORBOX_RULE_SIMOTA else j.labels[search.index]
+    return value_in(&r.scores, row, column) * objectness_at(r, row)
+
+
+cdef inline Rating rate(
+    int rule, const Extent* box, const Box* predicted, float chance, double background
+) noexcept nogil:
+    cdef double overlap, root = sqrt(min(chance, <float>1))
+    if rule == PRIORBOX_RULE_TASK_ALIGNED:
+        overlap = complete_iou(box, predicted.v)
+        return Rating(root * sixth_power(overlap), overlap)
+    overlap = iou_of(box, predicted)
+    cdef double odds = likelihood(root) / likelihood(1 - root), near = overlap + COST_EPSILON
+    return Rating(log(odds * near * near * near) - background, overlap)
+
+
+cdef inline double background_cost(const Reader* r, Py_ssize_t row, float* chances) noexcept nogil:
+    """NaN unless all are probabilities. One logarithm of a product stands for the sum of many."""
+    cdef float objectness = objectness_at(r, row)
+    cdef Py_ssize_t k, classes = r.scores.columns
+    cdef int fine = is_probability(objectness)
+    cdef double cost = 0, product = 1
+    cdef vec products
+    gather_row(&r.scores, row, chances)
+    for k in range(classes):
+        fine &= is_probability(chances[k])
+    for k in range(groups_for(classes)):
+        products = vec_mul(vec_load(chances + k * LANES), vec_all(objectness))
+        vec_store(chances + k * LANES, vec_sqrt(at_most(1, products)))
+    chances[classes] = chances[classes + 1] = chances[classes + 2] = 0
+    for k in range(0, classes, 4):
+        product *= (likelihood(1.0 - chances[k]) * likelihood(1.0 - chances[k + 1])) * (
+            likelihood(1.0 - chances[k + 2]) * likelihood(1.0 - chances[k + 3])
+        )
+        if product < 1e-100:
+            cost, product = cost - log(product), 1
+    return cost - log(product) if fine else NAN
+
+
+cdef inline bint add_prediction(Judge* j, size_t at, Extent box) noexcept nogil:
+    """False if memory ran out."""
+    cdef size_t group = at // LANES
+    if at % (LANES * LANES) == 0:
+        if not reserve(<void**>&j.predicted, &j.group_capacity, group + LANES, sizeof(Group)):
+            return False
+        if not reserve(<void**>&j.hulls, &j.hull_capacity, group // LANES + 1, sizeof(Group)):
+            return False
+        memset(&j.predicted[group], 0, LANES * sizeof(Group))
+        memset(&j.hulls[group // LANES], 0, sizeof(Group))
+    set_lane(j.predicted, at, box)
+    set_lane(j.hulls, group, joined(get_lane(j.hulls, group), box) if at % LANES else box)
+    return True
+
+
+cdef inline Status read_union(Matcher* m, Judge* j) noexcept nogil:
+    """SimOTA makes a claim for every prior in some box's window, and reads its whole row once."""
+    cdef Claims* claims = &m.field.claims
+    cdef Reader* r = &j.reader
+    cdef Py_ssize_t b, k, count, known, row
+    cdef float* chances = <float*>borrow(&j.row, (r.scores.columns + LANES) * sizeof(float))
+    cdef Standing* standing
+    cdef Box box
+    for b in range(m.count):
+        count = list_pairs(&m.field, j.rule, &m.searches[b].box, r)
+        for k in range(count):
+            known, row = claims.count, row_of_pair(r, k, count)
+            standing = standing_of(j, claims, claim_for(claims, r.priors[k]))
+            if standing == NULL or chances == NULL:
+                return no_memory()
+            if claims.count == known:
+                continue
+            gather_box(&r.boxes, row, &box)
+            if not add_prediction(j, known, box_extent(box.v)):
+                return no_memory()
+            standing.background_cost = background_cost(r, row, chances)
+            if not (all_finite(box.v, 4) and standing.background_cost == standing.background_cost):
+                return bad_prediction(r.priors[k])
+    return ok()
+
+
+cdef inline Py_ssize_t dynamic_count(
+    const Judge* j, Py_ssize_t claims, const Extent* box, Py_ssize_t top_k, uint64_t* keys
+) noexcept nogil:
+    """The sum of the box's best IoUs with the predictions in all boxes' windows, cut down to a whole number."""
+    cdef Nearest best = Nearest(keys, 0, top_k, INFINITY)
+    cdef float ious[LANES]
+    cdef float floor_iou = 0
+    cdef double total = 0
+    cdef Probe probe
+    cdef Py_ssize_t g
+    cdef uint32_t groups, lanes
+    cdef vec some
+    aim(&probe, box)
+    for g in range(groups_for(groups_for(claims))):
+        groups = vec_less(vec_all(SLACK * floor_iou), highest_iou(&j.hulls[g], &probe, False))
+        while groups:
+            some = highest_iou(&j.predicted[g * LANES + lowest_bit(groups)], &probe, True)
+            lanes, groups = vec_less(vec_all(floor_iou), some), groups & (groups - 1)
+            vec_store(ious, some)
+            while lanes:
+                keep_lowest(&best, descending(ious[lowest_bit(lanes)], 0))
+                floor_iou = value_of(keys[top_k - 1]) if best.count == top_k else floor_iou
+                lanes &= lanes - 1
+    for g in range(best.count):
+        total += value_of(keys[g])
+    return max(<Py_ssize_t>total, 1)
+
+
+cdef inline Inlined choose_pairs(
+    Matcher* m, Judge* j, int rule, const Search* search, Py_ssize_t top_k, Status* result
+) noexcept nogil:
+    cdef Claims* claims = &m.field.claims
+    cdef Reader* r = &j.reader
+    cdef uint64_t keys[PRIORBOX_MAX_NEAREST]
+    cdef bint is_simota = rule == PRIORBOX_RULE_SIMOTA
+    cdef Py_ssize_t wanted = dynamic_count(j, claims.count, &search.box, top_k, keys) if is_simota else top_k
+    cdef Nearest best = Nearest(&keys[0], 0, wanted, 0)
+    cdef Py_ssize_t k, row, count = list_pairs(&m.field, rule, &search.box, r)
+    cdef double bound = 0, background = 0, least = 0  # `least` is the square of the lowest metric that is kept.
+    cdef float chance
+    cdef Box predicted
+    cdef Rating rating
+    for k in range(count - 1, -1, -1):  # The coarse levels suit large boxes, and soon leave the rest no chance.
+        row = row_of_pair(r, k, count)
+        gather_box(&r.boxes, row, &predicted)
+        if not is_simota:  # The plain IoU bounds the complete one, and mostly spares reading the score.
+            bound = sixth_power(iou_of(&search.box, &predicted))
+            if CHANCE_ROUNDING * bound * bound < least and all_finite(predicted.v, 4):
+                continue
+        chance = chance_at(j, rule, search, row)
+        if not (all_finite(predicted.v, 4) and is_probability(chance)):
+            result[0] = bad_prediction(r.priors[k])
+            return
+        if is_simota:
+            background = j.standings[slot_for(claims, r.priors[k])[0]].background_cost
+        elif chance * bound * bound < least:
+            continue
+        rating = rate(rule, &search.box, &predicted, chance, background)
+        if is_simota or <float>rating.merit > 0:
+            keep_lowest(&best, descending(<float>rating.merit, <uint32_t>k))
+        if not is_simota and best.count == top_k:
+            least = SLACK * <double>value_of(keys[top_k - 1]) * value_of(keys[top_k - 1])
+    cdef Claim* claim
+    cdef Standing* standing
+    cdef Py_ssize_t rank
+    for rank in range(best.count):
+        k = <uint32_t>keys[rank]
+        claim = claim_for(claims, r.priors[k])
+        standing = standing_of(j, claims, claim)
+        if standing == NULL:
+            result[0] = no_memory()
+            return
+        gather_box(&r.boxes, row_of_pair(r, k, count), &predicted)
+        chance = chance_at(j, rule, search, row_of_pair(r, k, count))
+        standing.rating = rate(rule, &search.box, &predicted, chance, standing.background_cost if is_simota else 0)
+        claim.box, claim.forced = search.index, claim.forced + 1
+
+
+cdef inline void settle_contests(Matcher* m, Judge* j) noexcept nogil:
+    """Task-aligned assignment goes by the overlap here, and SimOTA by the cost."""
+    cdef Claims* claims = &m.field.claims
+    cdef Reader* r = &j.reader
+    cdef Py_ssize_t b, k, at, count
+    cdef float chance
+    cdef Box predicted
+    cdef Rating rating
+    cdef Standing* standing
+    cdef bint is_simota = j.rule == PRIORBOX_RULE_SIMOTA
+    for k in range(claims.count):
+        if claims.claim[k].forced > 1:
+            j.standings[k].rating = Rating(-INFINITY, -1)
+    for b in range(m.count):
+        count = list_pairs(&m.field, j.rule, &m.searches[b].box, r)
+        for k in range(count):
+            at = slot_for(claims, r.priors[k])[0]
+            if at < 0 or claims.claim[at].forced < 2:
+                continue
+            standing = &j.standings[at]
+            gather_box(&r.boxes, row_of_pair(r, k, count), &predicted)
+            chance = chance_at(j, j.rule, &m.searches[b], row_of_pair(r, k, count))
+            rating = rate(j.rule, &m.searches[b].box, &predicted, chance, standing.background_cost if is_simota else 0)
+            if rating.merit > standing.rating.merit if is_simota else rating.overlap > standing.rating.overlap:
+                standing.rating, claims.claim[at].box = rating, m.searches[b].index
+
+
+cdef inline void keep_best(Claims* claims, const Standing* standings, Py_ssize_t keep, uint64_t* keys) noexcept nogil:
+    """Each box keeps only so many of its claims. `keys` has room for two for each claim, and one for each box."""
+    cdef Py_ssize_t k, count = claims.count
+    cdef uint64_t* kept = keys + 2 * count
+    cdef Claim* claim
+    for k in range(count):
+        keys[k], kept[claims.claim[k].box] = descending(<float>standings[k].rating.merit, claims.claim[k].prior), 0
+    sort_front(keys, keys + count, count, count)
+    for k in range(count):
+        claim = claim_for(claims, <int32_t><uint32_t>keys[k])
+        kept[claim.box] += 1
+        claim.forced = kept[claim.box] <= <uint64_t>keep
+
+
+cdef inline void weigh_by_metric(Claims* claims, const Standing* standings, Rating* best) noexcept nogil:
+    """`best` has zeros for each box."""
+    cdef Py_ssize_t k
+    cdef Rating* own
+    for k in range(claims.count):
+        own = &best[claims.claim[k].box]
+        if claims.claim[k].forced:
+            own.merit = max(own.merit, standings[k].rating.merit)
+            own.overlap = max(own.overlap, standings[k].rating.overlap)
+    for k in range(claims.count):
+        own = &best[claims.claim[k].box]
+        if claims.claim[k].forced:
+            claims.claim[k].iou = <float>(standings[k].rating.merit * own.overlap / (own.merit + METRIC_EPSILON))
+
+
+cdef inline Status claim_by_predictions(Matcher* m, Judge* j, const priorbox_match_settings* settings) noexcept nogil:
+    cdef Claims* claims = &m.field.claims
+    cdef Py_ssize_t k, first_pair = j.reader.pairs, boxes = m.searches[m.count - 1].index + 1 if m.count else 0
+    cdef Status result = read_union(m, j) if j.rule == PRIORBOX_RULE_SIMOTA else ok()
+    cdef bint contested = False
+    j.reader.pairs = first_pair
+    for k in range(m.count):
+        if j.rule == PRIORBOX_RULE_SIMOTA and not result.code:
+            choose_pairs(m, j, PRIORBOX_RULE_SIMOTA, &m.searches[k], settings.top_k, &result)
+        elif not result.code:
+            choose_pairs(m, j, PRIORBOX_RULE_TASK_ALIGNED, &m.searches[k], settings.top_k, &result)
+    if result.code:
+        return result
+    for k in range(claims.count):
+        contested |= claims.claim[k].forced > 1
+    if contested:
+        j.reader.pairs = first_pair
+        settle_contests(m, j)
+    for k in range(claims.count):
+        claims.claim[k].forced = claims.claim[k].forced > 0
+        if claims.claim[k].forced and j.rule == PRIORBOX_RULE_SIMOTA:
+            claims.claim[k].iou = <float>j.standings[k].rating.overlap
+    if j.rule == PRIORBOX_RULE_SIMOTA:
+        return result
+    cdef void* memory = borrow(&j.by_box, (claims.count + boxes) * sizeof(Rating))
+    if memory == NULL:
+        return no_memory()
+    if settings.keep:
+        keep_best(claims, j.standings, settings.keep, <uint64_t*>memory)
+    weigh_by_metric(claims, j.standings, <Rating*>memset(memory, 0, boxes * sizeof(Rating)))
+    return result
