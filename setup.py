@@ -1,23 +1,27 @@
-"""Builds each variant of the kernels twice: as an extension module, and without Python for libpriorbox."""
+"""Compiles the bindings once and the kernels once for each variant. The modules and libpriorbox share those objects."""
 
+import gc
 import os
 import re
 import runpy
 import shlex
+import shutil
 import sys
 import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from glob import glob
 from pathlib import Path
 
-from Cython.Build import cythonize
+from Cython.Compiler import Main
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import BaseError, CCompilerError
 
 # A published wheel without its kernels would be slow with no sign of why.
 REQUIRED = "1" in (os.environ.get("CIBUILDWHEEL"), os.environ.get("PRIORBOX_REQUIRE_EXTENSION"))
 ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 X86_64 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
+BASELINE = "priorbox._core"
 VARIANTS = {
     f"priorbox.{variant.module}": variant
     for variant in runpy.run_path("src/priorbox/_variants.py")["VARIANTS"].values()
@@ -26,58 +30,95 @@ VARIANTS = {
 
 # Fused multiply-add stays off, as it would change last bits from one CPU to the next.
 GCC_FLAGS = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+GCC_FLAGS += ["-fvisibility=hidden", "-Wno-unused", "-Wno-attributes"]
 # These are the parts of -O3 that matter. The rest of it makes the wheel a sixth larger.
 GCC_FLAGS += ["-O2", "-ftree-vectorize", "-fpeel-loops", "--param=max-inline-insns-single=200"]
-MSVC_FLAGS = ["/O2", "/fp:precise"]
+MSVC_FLAGS = ["/O2", "/fp:precise", "/GL-"]  # /GL would tie the static library to one version of the compiler.
 DEBUG_INFO_OFF = [] if "-g" in os.environ.get("CFLAGS", "").split() else ["-g0"]
 INCLUDES = ["src/priorbox/_bindings", "src/priorbox/_kernels", "src/priorbox/include"]
 HEADERS = glob("src/priorbox/**/*.h", recursive=True)
 LIBRARY = Path("src/priorbox/_library")
+BINDINGS, ENTRY, KERNELS = Path("src/priorbox/_core.c"), LIBRARY / "entry.c", LIBRARY / "kernels.c"
 MACROS = [("Py_LIMITED_API", "0x030B0000")] if ABI3 else []
+MACROS += [] if X86_64 else [("PRIORBOX_BASELINE_ONLY", "1")]  # A universal2 build has an x86 half too.
+FAILURES = BaseError, CCompilerError, OSError
+IN_PLACE_OF_PYTHON = """
+#include <stddef.h>
+typedef ptrdiff_t Py_ssize_t;
+#define CYTHON_INLINE inline
+#define CYTHON_UNUSED
+#define PY_LONG_LONG long long
+#define __PYX_EXTERN_C extern
+"""
+
+
+def without_python(module: str) -> str:
+    """The types, strings and functions of a nogil module, by the marks that Cython puts before each."""
+    starts = "Early includes", "--- Type declarations", "Module declarations from", "string_decls", "module_code"
+    parts = (re.search(rf"/\*[^\n]*{start}(.*?)(?=/\* #### Code|#ifdef _OPENMP)", module, re.S) for start in starts)
+    return IN_PLACE_OF_PYTHON + "".join(part[0] for part in parts if part)
+
+
+def is_stale(target: Path, *sources: Path) -> bool:
+    return not target.exists() or target.stat().st_mtime < max(map(os.path.getmtime, [*sources, *HEADERS, __file__]))
 
 
 class BuildKernels(build_ext):
-    def finalize_options(self) -> None:
-        self.parallel = self.parallel or True
-        super().finalize_options()
-
-    def flags(self, variant) -> list[str]:
+    def compiled(self, source: Path, name: str, *macros: tuple[str, str]) -> str:
+        """The object file, for the variant that has this module's name."""
+        variant, folder = VARIANTS[name], f"{self.build_temp}/{name}"
+        flags = [*GCC_FLAGS, *DEBUG_INFO_OFF, *variant.gcc_flags]
         if self.compiler.compiler_type == "msvc":
-            return [*MSVC_FLAGS, *variant.msvc_flags]
-        return [*GCC_FLAGS, *DEBUG_INFO_OFF, *variant.gcc_flags]
+            flags = [*MSVC_FLAGS, *variant.msvc_flags]
+        (target,) = self.compiler.object_filenames([str(source)], output_dir=folder)
+        if self.force or is_stale(Path(target), source):
+            self.compiler.compile([str(source)], folder, [*MACROS, *macros], INCLUDES, extra_postargs=flags)
+        return target
 
-    def build_extension(self, ext: Extension) -> None:
-        ext.extra_compile_args = self.flags(VARIANTS[ext.name])
-        super().build_extension(ext)
+    def kernels_of(self, name: str) -> str:
+        renamed = "priorbox_fill", f"priorbox_fill_{VARIANTS[name].level}"
+        try:
+            return self.compiled(KERNELS, name, renamed)
+        except FAILURES:  # A later Cython may mark its parts otherwise. That must cost only the library.
+            self.has_library = False
+            return self.compiled(ENTRY, name, renamed)
+
+    def build_extensions(self) -> None:
+        self.has_library = True
+        try:
+            if not getattr(self.compiler, "initialized", True):  # MSVC would else do so in several threads at once.
+                self.compiler.initialize()
+            with ThreadPoolExecutor() as threads:
+                bindings = threads.submit(self.compiled, BINDINGS, BASELINE, ("PyInit__core", "priorbox_init_bindings"))
+                self.kernels = dict(zip(VARIANTS, threads.map(self.kernels_of, VARIANTS), strict=True))
+            for extension in self.extensions:
+                extension.extra_objects = extension.depends = [bindings.result(), self.kernels[extension.name]]
+                self.build_extension(extension)
+        except FAILURES as error:
+            if REQUIRED:
+                raise
+            self.warn(f"the kernels were not compiled, so the NumPy fallback will serve: {error}")
 
     def run(self) -> None:
         super().run()
-        module = Path(self.get_ext_fullpath("priorbox._core"))
-        if module.exists():  # Without a compiler it does not, and the NumPy fallback serves.
-            folder, notes = module.parent / "lib", [*LIBRARY.glob("cmake/*/*"), *LIBRARY.glob("pkgconfig/*")]
-            newest = max(os.path.getmtime(path) for path in [*LIBRARY.glob("*.c"), *notes, *HEADERS, __file__])
-            stamp = folder / notes[-1].relative_to(LIBRARY)
-            if self.force or not stamp.exists() or stamp.stat().st_mtime < newest:
-                self.link_library(self.library_objects(), folder)
-                for note in notes:
-                    target = folder / note.relative_to(LIBRARY)
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    target.write_text(note.read_text().replace("@VERSION@", self.distribution.get_version()))
+        module = Path(self.get_ext_fullpath(BASELINE))
+        try:
+            if module.exists():
+                self.build_library(module.parent / "lib")
+        except FAILURES as error:
+            if REQUIRED:
+                raise
+            shutil.rmtree(module.parent / "lib", ignore_errors=True)
+            self.warn(f"the C library was not built, and the Python package does without it: {error}")
 
-    def library_objects(self) -> list[str]:
-        # /GL would tie the static library to one version of the compiler.
-        own_flags = ["/GL-"] if self.compiler.compiler_type == "msvc" else ["-fvisibility=hidden"]
-
-        def compile_for(variant, source: str = "entry.c") -> str:
-            renamed = {"priorbox_fill": "fill", "__pyx_module_is_main_entry": "unused"}
-            macros = [(old, f"priorbox_{new}_{variant.level}") for old, new in renamed.items()]
-            macros += [("Py_NO_ENABLE_SHARED", "1"), *MACROS]  # On Windows, Python.h would else ask for its library.
-            macros += [] if X86_64 else [("PRIORBOX_BASELINE_ONLY", "1")]  # A universal2 build has an x86 half too.
-            folder, flags = f"{self.build_temp}/library{variant.level}", self.flags(variant) + own_flags
-            return self.compiler.compile([str(LIBRARY / source)], folder, macros, INCLUDES, extra_postargs=flags)[0]
-
-        with ThreadPoolExecutor() as threads:
-            return [compile_for(VARIANTS["priorbox._core"], "dispatch.c"), *threads.map(compile_for, VARIANTS.values())]
+    def build_library(self, folder: Path) -> None:
+        if not self.has_library:
+            raise CCompilerError(f"{KERNELS} did not compile")
+        self.link_library([self.compiled(LIBRARY / "dispatch.c", BASELINE), *self.kernels.values()], folder)
+        for note in [*LIBRARY.glob("cmake/*/*"), *LIBRARY.glob("pkgconfig/*")]:
+            target = folder / note.relative_to(LIBRARY)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_text(note.read_text().replace("@VERSION@", self.distribution.get_version()))
 
     def link_library(self, objects: list[str], folder: Path) -> None:
         compiler, msvc = self.compiler, self.compiler.compiler_type == "msvc"
@@ -96,30 +137,26 @@ class BuildKernels(build_ext):
         compiler.link(compiler.EXECUTABLE, objects, name, str(folder), libraries=["m"], extra_postargs=flags)
 
 
-modules = [
+DIRECTIVES = {"cdivision": True, "auto_pickle": False, "binding": False, "emit_code_comments": False}
+DIRECTIVES["freethreading_compatible"] = True
+gc.disable()  # Collecting slows Cython down, and frees little.
+for target in BINDINGS, ENTRY:
+    if is_stale(target, *Path("src").rglob("*.p[xy][dix]")):  # cythonize() takes seconds to find that out.
+        options = {"include_path": ["src", "src/priorbox/include"], "language_level": 3}
+        if Main.compile(str(target.with_suffix(".pyx")), compiler_directives=DIRECTIVES, **options).num_errors:
+            sys.exit(f"{target} could not be generated")
+if is_stale(KERNELS, ENTRY):
+    KERNELS.write_text(without_python(ENTRY.read_text("utf-8")), "utf-8")
+extensions = [
     Extension(
         name,
-        [f"src/priorbox/{variant.module}.pyx"],
-        include_dirs=INCLUDES,
-        depends=HEADERS,
-        define_macros=MACROS,
+        [str(LIBRARY / "module.c")],
+        define_macros=[("FILL_VARIANT", f"priorbox_fill_{variant.level}"), ("INIT_MODULE", f"PyInit_{variant.module}")],
         py_limited_api=ABI3,
+        optional=not REQUIRED,
     )
     for name, variant in VARIANTS.items()
 ]
-*extensions, _ = cythonize(
-    [*modules, Extension("entry", [str(LIBRARY / "entry.pyx")])],
-    include_path=["src", "src/priorbox/include"],
-    compiler_directives={
-        "language_level": 3,
-        "cdivision": True,
-        "auto_pickle": False,
-        "binding": False,
-        "freethreading_compatible": True,
-    },
-)
-for extension in extensions:
-    extension.optional = not REQUIRED  # Set here because cythonize() drops it.
 
 setup(
     ext_modules=extensions,

@@ -6,6 +6,7 @@ import ast
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -98,7 +99,9 @@ def compiled(outputs, parameters, inputs):
     results = list(request.infer(list(inputs)).values())
     # The base class's call skips the Python wrapper's handling of inputs, which would count against OpenVINO.
     infer = super(openvino.InferRequest, request).infer
-    return lambda: infer({}, True, False), results
+    call = partial(infer, {}, True, False)
+    call.inputs = [tensor.data for tensor in request.input_tensors]
+    return call, results
 
 
 def definitions(package, file, **names):

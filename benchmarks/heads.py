@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import torch
 import torchvision  # noqa: F401  (Unless it is loaded, Ultralytics takes a far slower NMS.)
-from harness import race, row, table, times
+from harness import on_two_threads, race, row, table, times
 from scenes import as_maps
 
 import priorbox
@@ -228,3 +228,5 @@ if __name__ == "__main__":
         assert len(post(outputs)) == len(theirs())
         t = race({"ours": lambda post=post, outputs=outputs: post(outputs), "theirs": theirs}, seconds=2)
         row(name, len(theirs()), *t.values(), times(t["theirs"] / t["ours"]))
+    output, post = v8_outputs()[0], priorbox.Postprocessor(V8)
+    print(f"\nTwo threads give `Postprocessor` {times(on_two_threads(lambda: post(output), 200)[1])} on YOLOv8.")

@@ -3,9 +3,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.string cimport memcpy
 
-from priorbox._kernels.library.arguments cimport priorbox_variant
-from priorbox._kernels.library.functions cimport fill_variant
-from priorbox._kernels.library.handle cimport Handle, open_handle
+from priorbox._kernels.library.handle cimport Handle
 from priorbox._kernels.plan.description cimport Description, LayerRule
 from priorbox_c cimport (
     PRIORBOX_MAX_LAYERS, priorbox_description, priorbox_detect_settings, priorbox_export, priorbox_match_settings,
@@ -28,14 +26,12 @@ cdef priorbox_capi.priorbox_handle* acquire(object model) except NULL:
     usage.detect = <const priorbox_detect_settings*>address_of(detect)
     usage.match = <const priorbox_match_settings*>address_of(match)
     cdef Handle* handle = NULL
-    raise_unless_ok(open_handle(&described, &usage, unknown_assigner, &handle))
-    fill_variant(&handle.variant)
+    raise_unless_ok(kernels.open_handle(&described, &usage, unknown_assigner, &handle))
+    handle.variant = variant
     return <priorbox_capi.priorbox_handle*>handle
 
 
-cdef priorbox_variant variant
 cdef priorbox_capi.priorbox_api bridge
-fill_variant(&variant)
 memcpy(&bridge.call, &variant.call, sizeof(bridge.call))
 bridge.abi_version, bridge.struct_size, bridge.acquire = priorbox_capi.PRIORBOX_ABI_VERSION, sizeof(bridge), acquire
 capsule = PyCapsule_New(&bridge, priorbox_capi.PRIORBOX_CAPSULE, NULL)

@@ -8,8 +8,7 @@ from libc.string cimport memset
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, ok
-from priorbox._kernels.detect.decode_all cimport decode_image
-from priorbox._kernels.detect.detect cimport Detector, Found, close_detector, run_detector, write_detections
+from priorbox._kernels.detect.detect cimport Detector, Found, close_detector
 from priorbox._kernels.detect.head cimport PART_COUNT, Head, part_of, point_count
 from priorbox._kernels.layout.arrange cimport Misfit
 from priorbox._kernels.layout.fitting cimport Problem, has_part
@@ -63,7 +62,7 @@ cdef tuple detection_arrays(const Detector* d):
         indices=<int64_t*>data_of(indices), keypoints=<float*>data_of(keypoints),
         visibility=<float*>data_of(visibility), extras=<float*>data_of(extras), rotated=<float*>data_of(rotated),
     )
-    write_detections(d, &out)
+    kernels.write_detections(d, &out)
     return boxes, scores, labels, indices, keypoints, visibility, extras, rotated
 
 
@@ -153,7 +152,7 @@ cdef class Reading:
         cdef void* gil = release_gil_for(0.6 * self.layout.images * (plan.priors + floats))
         for image in range(self.layout.images):
             if not result.code:
-                result = decode_image(
+                result = kernels.decode_image(
                     plan, &jobs[image].head, box_rows + image * plan.priors,
                     point_rows + image * floats if floats else NULL,
                 )
@@ -180,7 +179,7 @@ cdef class Reading:
             job.head.priors, job.head.stray = priors, max(job.head.stray, stray)
             if places != NULL:
                 job.head.photo = places[started]
-            result = run_detector(&job.detector, plan, &job.head, chosen)
+            result = kernels.run_detector(&job.detector, plan, &job.head, chosen)
             started += 1
         take_gil_back(gil)
         try:

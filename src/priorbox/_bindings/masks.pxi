@@ -7,9 +7,9 @@ from libc.string cimport memset
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.memory cimport Scratch
 from priorbox._kernels.common.status cimport Status, no_memory, ok
-from priorbox._kernels.masks.draw cimport MaskMemory, close_mask_memory, draw_mask, run_lengths
+from priorbox._kernels.masks.draw cimport MaskMemory, close_mask_memory
 from priorbox._kernels.masks.geometry cimport MaskFrame, MaskPlace, frame_for, place_masks
-from priorbox._kernels.masks.logits cimport SPARE_LOGITS, write_logits
+from priorbox._kernels.masks.logits cimport SPARE_LOGITS
 from priorbox._kernels.plan.photo cimport Photo
 from priorbox_c cimport priorbox_tensor
 
@@ -40,7 +40,7 @@ def mask_logits(Planned planned not None, photo, prototypes, bint crop_cells, bo
     cdef Py_ssize_t count = len(boxes)
     cdef Scratch scratch = Scratch(NULL, 0)
     cdef void* gil = release_gil_for(4.0 * cells)
-    cdef Status result = write_logits(&frame, &maps, masks, corners, weights, count, &scratch, out)
+    cdef Status result = kernels.write_logits(&frame, &maps, masks, corners, weights, count, &scratch, out)
     take_gil_back(gil)
     free(scratch.memory)
     raise_unless_ok(result)
@@ -58,7 +58,7 @@ def mask_crops(places, logits, Py_ssize_t pixels):
     memset(&memory, 0, sizeof(memory))
     cdef void* gil = release_gil_for(0.05 * pixels)
     for k in range(count):
-        fine = fine and draw_mask(&masks[k], values, &memory, out + at)
+        fine = fine and kernels.draw_mask(&masks[k], values, &memory, out + at)
         at += <Py_ssize_t>(masks[k].x.pixels.count * masks[k].y.pixels.count)
     take_gil_back(gil)
     close_mask_memory(&memory)
@@ -84,7 +84,7 @@ def mask_run_lengths(places, logits, int64_t height, int64_t width):
     try:
         for k in range(len(places)):
             gil = release_gil_for(0.05 * masks[k].x.pixels.count * masks[k].y.pixels.count)
-            text = run_lengths(&masks[k], values, height, width, &memory)
+            text = kernels.run_lengths(&masks[k], values, height, width, &memory)
             take_gil_back(gil)
             raise_unless_ok(no_memory() if text == NULL else ok())
             texts.append(text.decode("ascii"))

@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.status cimport Status
-from priorbox._kernels.nms.nms cimport Given, nms_given
+from priorbox._kernels.nms.nms cimport Given
 from priorbox._kernels.nms.soft cimport is_soft
 from priorbox_c cimport priorbox_detect_settings
 
@@ -25,7 +25,7 @@ def nms(boxes, scores, labels, settings):
     cdef uint64_t few[512]
     cdef uint64_t* keys = &few[0] if count <= 256 else <uint64_t*>allocate(2 * count * sizeof(uint64_t))
     cdef void* gil = release_gil_for(30.0 * count)
-    cdef Status result = nms_given(&given, chosen, has_signal, keys, &found)
+    cdef Status result = kernels.nms_given(&given, chosen, has_signal, keys, &found)
     take_gil_back(gil)
     try:
         raise_unless_ok(result)

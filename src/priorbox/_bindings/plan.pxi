@@ -4,10 +4,9 @@ from libc.string cimport memset
 
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
-from priorbox._kernels.plan.generate cimport write_priors
-from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
+from priorbox._kernels.plan.grid cimport Grid, close_grid
 from priorbox._kernels.plan.photo cimport Photo, pixels_for, place_photo
-from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
+from priorbox._kernels.plan.plan cimport Plan, close_plan
 from priorbox_c cimport PRIORBOX_MAX_LAYERS, priorbox_area
 
 cimport cython
@@ -66,7 +65,7 @@ cdef class Generator:
         cdef Description described
         cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
         describe(&described, rules, priors, False)
-        raise_unless_ok(open_grid(&self.grid, &described, FORMATS.index(format), normalized))
+        raise_unless_ok(kernels.open_grid(&self.grid, &described, FORMATS.index(format), normalized))
         self.shape = self.grid.priors, 4
 
     def __dealloc__(self):
@@ -79,7 +78,7 @@ cdef class Generator:
             out = _arrays.output("out", out, self.shape, FLOAT32)
         cdef char* target = <char*>data_of(out)
         cdef void* gil = release_gil_for(self.grid.priors // 8)
-        write_priors(&self.grid, target)
+        kernels.write_priors(&self.grid, target)
         take_gil_back(gil)
         return out
 
@@ -93,7 +92,7 @@ cdef class Planned:
         cdef Description described
         cdef LayerRule rules[PRIORBOX_MAX_LAYERS]
         describe(&described, rules, priors, True)
-        raise_unless_ok(open_plan(&self.plan, &described, normalized, float32_corners))
+        raise_unless_ok(kernels.open_plan(&self.plan, &described, normalized, float32_corners))
         self.count = self.plan.priors
 
     def __dealloc__(self):

@@ -4,14 +4,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.status cimport Status
-from priorbox._kernels.match.cover cimport cover_images
 from priorbox._kernels.match.predictions cimport Predictions
 from priorbox._kernels.plan.plan cimport Plan
-from priorbox._kernels.targets.assign cimport Assigner, close_assigner, has_weights, list_all_pairs, open_assigner
-from priorbox._kernels.targets.dense cimport encode_dense
+from priorbox._kernels.targets.assign cimport Assigner, close_assigner, has_weights
 from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
 from priorbox._kernels.targets.row cimport Rows
-from priorbox._kernels.targets.sparse cimport Sparse, close_sparse, open_sparse, write_sparse
+from priorbox._kernels.targets.sparse cimport Sparse, close_sparse
 from priorbox_c cimport priorbox_match_settings
 
 cimport cython
@@ -72,7 +70,7 @@ cdef class Matching:
         cdef Rows rows = rows_in(offsets, labels, matches, keypoints, keypoint_mask, weights)
         read_truth(&batch, whole, &seen, truth)
         cdef void* gil = release_gil_for(matching_time(plan, &batch) + 0.4 * plan.priors * batch.images)
-        cdef Status result = encode_dense(plan, &batch, &self.settings, &rows)
+        cdef Status result = kernels.encode_dense(plan, &batch, &self.settings, &rows)
         take_gil_back(gil)
         raise_unless_ok(result)
 
@@ -83,10 +81,10 @@ cdef class Matching:
         cdef Assigner assigner
         read_truth(&batch, whole, &seen, truth)
         try:
-            raise_unless_ok(open_assigner(&assigner, &self.planned.plan, &batch, &self.settings))
-            count = list_all_pairs(&assigner, NULL, NULL)
+            raise_unless_ok(kernels.open_assigner(&assigner, &self.planned.plan, &batch, &self.settings))
+            count = kernels.list_all_pairs(&assigner, NULL, NULL)
             rows, boxes = empty((2, max(count, 0)), INT64)
-            if count < 0 or list_all_pairs(&assigner, <int64_t*>data_of(rows), <int64_t*>data_of(boxes)) < 0:
+            if count < 0 or kernels.list_all_pairs(&assigner, <int64_t*>data_of(rows), <int64_t*>data_of(boxes)) < 0:
                 raise MemoryError()
             return rows, boxes
         finally:
@@ -100,7 +98,7 @@ cdef class Matching:
         cdef Sparse sparse
         read_truth(&batch, whole, &seen, truth)
         cdef void* gil = release_gil_for(matching_time(&self.planned.plan, &batch))
-        cdef Status result = open_sparse(&sparse, &self.planned.plan, &batch, &self.settings)
+        cdef Status result = kernels.open_sparse(&sparse, &self.planned.plan, &batch, &self.settings)
         take_gil_back(gil)
         try:
             raise_unless_ok(result)
@@ -113,7 +111,7 @@ cdef class Matching:
             rows = rows_in(offsets, labels, matches, keypoints, keypoint_mask, weights)
             positive_rows, ignored_rows = <int64_t*>data_of(indices), <int64_t*>data_of(ignored)
             gil = release_gil_for(15.0 * sparse.count + 0.3 * sparse.ignored_count)
-            write_sparse(&sparse, &rows, positive_rows, ignored_rows)
+            kernels.write_sparse(&sparse, &rows, positive_rows, ignored_rows)
             take_gil_back(gil)
             return indices, offsets, labels, matches, ignored, keypoints, keypoint_mask, weights
         finally:
@@ -128,5 +126,5 @@ def cover(Planned planned not None, boxes, starts, float threshold, best_ious, p
     cdef Py_ssize_t images = len(starts) - 1
     cdef Status result
     with nogil:
-        result = cover_images(&planned.plan, corners, edges, images, threshold, best, counts)
+        result = kernels.cover_images(&planned.plan, corners, edges, images, threshold, best, counts)
     raise_unless_ok(result)

@@ -1,15 +1,12 @@
-# One variant of the kernels, for libpriorbox. setup.py compiles it once for each, and renames what is not static.
+# One variant of the kernels. setup.py cuts every use of Python out of the C that this becomes, and compiles the rest
+# once for each variant. The extension modules and libpriorbox are linked from those same objects.
 
 from priorbox._kernels.library.arguments cimport priorbox_variant
+from priorbox._kernels.library.entries cimport Entries, own_entries
 from priorbox._kernels.library.functions cimport fill_variant
 
-cdef extern from *:
-    """
-    /* Nothing calls a static init function, so the compiler drops it, and with it every use of Python. */
-    #undef PyMODINIT_FUNC
-    #define PyMODINIT_FUNC static inline PyObject *
-    """
 
-
-cdef public void priorbox_fill(priorbox_variant* variant) noexcept nogil:
+cdef public void priorbox_fill(priorbox_variant* variant, void* entries) noexcept nogil:
     fill_variant(variant)
+    if entries != NULL:
+        (<Entries*>entries)[0] = own_entries()

@@ -30,8 +30,10 @@ static inline void store_flags(void *target, uint64_t bits) {
 #ifdef _MSC_VER
 #include <intrin.h>
 #define Inlined __forceinline void
+#define Called __declspec(noinline) void
 static __inline int lowest_bit(uint64_t mask) { unsigned long at; _BitScanForward64(&at, mask); return at; }
 #else
 #define Inlined __attribute__((always_inline)) void
+#define Called __attribute__((noinline)) void
 #define lowest_bit __builtin_ctzll
 #endif

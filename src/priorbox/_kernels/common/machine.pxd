@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 cdef extern from "common/machine.h" nogil:
     # `void`, for a function that must be inlined: its callers pass constants, to get a loop made for each.
     ctypedef void Inlined
+    ctypedef void Called  # The opposite, for a large function with many callers.
 
     ctypedef struct vec:  # LANES floats.
         pass

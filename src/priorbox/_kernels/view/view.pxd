@@ -4,7 +4,7 @@ from libc.stdint cimport int16_t, int32_t, int8_t, uint16_t, uint32_t, uint8_t, 
 from libc.string cimport memcpy
 
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
-from priorbox._kernels.common.machine cimport HAS_HALVES, LANES, Inlined, groups_for, vec_halves, vec_store
+from priorbox._kernels.common.machine cimport HAS_HALVES, LANES, Called, Inlined, groups_for, vec_halves, vec_store
 from priorbox._kernels.common.overlap cimport Box
 from priorbox_c cimport (
     PRIORBOX_BFLOAT16, PRIORBOX_FLOAT16, PRIORBOX_FLOAT32, PRIORBOX_INT16, PRIORBOX_INT8, PRIORBOX_UINT16,
@@ -141,7 +141,7 @@ cdef inline Inlined widen_as(
             out[k * step] = value_at(first + k * stride, type, scale, zero_point)
 
 
-cdef inline void widen(
+cdef inline Called widen(
     const View* view, const char* first, Py_ssize_t stride, Py_ssize_t count, float* out, Py_ssize_t step
 ) noexcept nogil:
     """Reads values that are `stride` bytes apart, and writes them `step` floats apart."""
@@ -197,6 +197,8 @@ cdef inline Inlined gather_box(const Part* part, Py_ssize_t row, Box* out) noexc
     cdef int k
     if view.type == PRIORBOX_FLOAT32 and view.column_stride == sizeof(float):
         memcpy(out, first, sizeof(Box))
-    else:
+    elif view.type == PRIORBOX_FLOAT32:
         for k in range(4):
-            out.v[k] = value_at(first + k * view.column_stride, view.type, view.scale, view.zero_point)
+            out.v[k] = value_at(first + k * view.column_stride, PRIORBOX_FLOAT32, 1, 0)
+    else:
+        widen(view, first, view.column_stride, 4, out.v, 1)
