@@ -104,10 +104,11 @@ def compiled(outputs, parameters, inputs):
     return call, results
 
 
-def definitions(package, file, **names):
+def definitions(package, file, *wanted, **names):
     """What one file of an installed peer defines. `names` stand in for its imports, which need a whole framework."""
     tree = ast.parse((Path(find_spec(package).origin).parent / file).read_text())
     tree.body = [node for node in tree.body if isinstance(node, (ast.ClassDef, ast.FunctionDef))]
+    tree.body = [node for node in tree.body if node.name in wanted or not wanted]
     for node in tree.body:
         node.decorator_list = []
     exec(compile(tree, file, "exec", flags=__future__.annotations.compiler_flag), names)

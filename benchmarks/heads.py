@@ -3,16 +3,15 @@
 Each of ultralytics, yolov5, yolox and insightface is timed if it is installed.
 """
 
+import time
 from importlib.util import find_spec
-from pathlib import Path
-from runpy import run_path
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import torch
-import torchvision  # noqa: F401  (Unless it is loaded, Ultralytics takes a far slower NMS.)
-from harness import on_two_threads, race, row, table, times
+import torchvision  # Unless it is loaded, Ultralytics takes a far slower NMS.
+from harness import definitions, on_two_threads, race, row, table, times
 from scenes import as_maps
 
 import priorbox
@@ -163,20 +162,19 @@ def objectness_rows(priors):
 
 
 def yolov5():
-    from yolov5.utils.general import non_max_suppression
-
+    modules = {"torch": torch, "torchvision": torchvision, "np": np, "time": time}
+    general = definitions("yolov5", "utils/general.py", "non_max_suppression", "xywh2xyxy", **modules)
     priors = priorbox.preset("yolov5")
     output = objectness_rows(priors)
 
     def theirs():
-        return non_max_suppression(torch.from_numpy(output), 0.25, 0.45)[0]
+        return general.non_max_suppression(torch.from_numpy(output), 0.25, 0.45)[0]
 
     return priorbox.Postprocessor(priors), output, theirs
 
 
 def yolox():
-    """Its ONNX demo's file is run alone, as the package around it needs all that training does."""
-    demo = run_path(str(Path(find_spec("yolox").origin).parent / "utils" / "demo_utils.py"))
+    demo = definitions("yolox", "utils/demo_utils.py", np=np)
     priors = priorbox.preset("yolox")
     output, points = objectness_rows(priors), priors.generate()
     output[0, :, :2] = (output[0, :, :2] - points[:, :2]) / points[:, 2:]
@@ -184,9 +182,9 @@ def yolox():
 
     def theirs():
         given = output[..., :4].copy()
-        rows = demo["demo_postprocess"](output, priors.image_size)[0]
+        rows = demo.demo_postprocess(output, priors.image_size)[0]
         corners = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
-        found = demo["multiclass_nms"](corners, rows[:, 4:5] * rows[:, 5:], 0.45, 0.1)
+        found = demo.multiclass_nms(corners, rows[:, 4:5] * rows[:, 5:], 0.45, 0.1)
         output[..., :4] = given  # It writes into its input.
         return found
 
@@ -194,8 +192,7 @@ def yolox():
 
 
 def insightface():
-    from insightface.model_zoo.scrfd import SCRFD
-
+    SCRFD = definitions("insightface", "model_zoo/scrfd.py", np=np).SCRFD
     priors = priorbox.preset("scrfd")
     (corners, _, logit), points = noticed(priors), priors.generate()
     sides = np.hstack([points[:, :2] - corners[:, :2], corners[:, 2:] - points[:, :2]]) / points[:, 2:3]

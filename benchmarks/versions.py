@@ -23,13 +23,13 @@ def calls_of(package):
         boxes, labels, offsets, logits = INPUTS.setdefault(name, scene(priorbox.preset(name).resize(size), classes))
         chances = INPUTS.setdefault(f"{name} chances", np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True))
         images = [((b / np.tile(s[::-1], 2)).astype(np.float32), k + 1) for b, k, s in photos]
-        detect = partial(package.detect, priors, offsets)
+        detect, encode = partial(package.detect, priors, offsets), partial(package.encode, priors, **RULE)
         calls |= {
             f"`generate`, {name}": partial(priors.generate, out=INPUTS.setdefault(f"{name} out", priors.generate())),
-            f"`match`, {name}": partial(package.match, priors, boxes),
-            f"`encode`, {name}": partial(package.encode, priors, boxes, labels),
-            f"`encode_batch`, {name}": partial(package.encode_batch, priors, *zip(*images[:8], strict=True)),
-            f"`encode` of 60 COCO images, {name}": lambda p=priors, i=images: [len(package.encode(p, *x)) for x in i],
+            f"`match`, {name}": partial(package.match, priors, boxes, **RULE),
+            f"`encode`, {name}": partial(package.encode, priors, boxes, labels, **RULE),
+            f"`encode_batch`, {name}": partial(package.encode_batch, priors, *zip(*images[:8], strict=True), **RULE),
+            f"`encode` of 60 COCO images, {name}": lambda call=encode, i=images: [len(call(*x)) for x in i],
             f"`decode`, {name}": partial(package.decode, priors, offsets),
             f"`detect`, probabilities, {name}": partial(detect, chances, score_threshold=0.3),
             f"`detect`, softmax, {name}": partial(detect, logits, activation="softmax", score_threshold=0.3),
@@ -42,7 +42,7 @@ def calls_of(package):
         small = package.Quantized(INPUTS.setdefault(f"{name} int8", (8 * logits).astype(np.int8)), 1 / 8)
         softmax = {"activation": "softmax", "score_threshold": 0.3}
         calls |= {
-            f"`encode`, sparse, {name}": partial(package.encode, priors, boxes, labels, sparse=True),
+            f"`encode`, sparse, {name}": partial(package.encode, priors, boxes, labels, sparse=True, **RULE),
             f"`detect`, levels, {name}": partial(package.detect, priors, *levels, **softmax),
             f"`detect`, int8, {name}": partial(detect, small, **softmax),
         }
@@ -68,6 +68,7 @@ def imported_anew(other):
     return importlib.import_module("priorbox")
 
 
+RULE = {"threshold": 0.5, "force": "bipartite"}  # Stated, as the defaults differ between versions.
 INPUTS = {}  # Both get the same arrays, as their alignment matters.
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from types import ModuleType
 from typing import Any, ClassVar
 
@@ -23,6 +24,16 @@ def is_on_device(value: Any) -> bool:
     return kind != "cpu" if kind else hasattr(value, "__cuda_array_interface__")
 
 
+@cache
+def _name_of(dtype: Any) -> str:
+    """NumPy takes microseconds to spell one."""
+    return str(dtype).removeprefix("torch.")
+
+
+def type_name(value: Any) -> str:
+    return _name_of(getattr(value, "dtype", ""))
+
+
 def library_of(array: Any) -> ModuleType:
     for kind in type(array).__mro__:  # A subclass may be anyone's.
         package = kind.__module__.partition(".")[0]
@@ -35,7 +46,7 @@ def library_of(array: Any) -> ModuleType:
 def to_host(value: Any) -> NDArray[Any]:
     if hasattr(value, "detach"):  # NumPy takes neither gradients nor bfloat16.
         value = value.detach().cpu()
-        value = value.float() if "bfloat16" in str(value.dtype) else value
+        value = value.float() if type_name(value) == "bfloat16" else value
     elif hasattr(value, "get") and is_on_device(value):  # CuPy copies only when asked.
         value = value.get()
     elif hasattr(value, "element_type"):  # OpenVINO's Tensor.
@@ -43,7 +54,7 @@ def to_host(value: Any) -> NDArray[Any]:
     elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         value = np.from_dlpack(value)
     array = np.asarray(value)
-    return array.astype(FLOAT32) if array.dtype.kind == "V" and array.dtype.name == "bfloat16" else array
+    return array.astype(FLOAT32) if array.dtype.kind == "V" and type_name(array) == "bfloat16" else array
 
 
 def real(name: str, value: Any) -> NDArray[Any]:
@@ -69,7 +80,7 @@ class BrainFloats:
 
 def host_floats(name: str, value: Any) -> Any:
     """Floats on the host as the kernels read them. Only rare types are converted."""
-    if "bfloat16" in str(getattr(value, "dtype", "")):
+    if type_name(value) == "bfloat16":
         bits = value.detach().view(library_of(value).int16) if hasattr(value, "detach") else value
         return BrainFloats(np.asarray(bits).view(np.uint16))
     array = real(name, value)
@@ -143,10 +154,8 @@ def corners(
 
 def scored_boxes(boxes: Any, scores: Any, labels: Any) -> tuple[Floats, Floats, Longs | None]:
     is_rotated = not hasattr(boxes, "format") and (given := floats("boxes", boxes)).shape[1:] == (5,)
-    rows, values = (
-        given if is_rotated and len(given) <= MAX_ITEMS else corners("boxes", boxes),
-        floats("scores", scores),
-    )
+    rows = given if is_rotated and len(given) <= MAX_ITEMS else corners("boxes", boxes)
+    values = floats("scores", scores)
     if values.shape != (len(rows),):
         raise ValueError(f"scores must have shape ({len(rows)},), one for each box, got {values.shape}")
     return rows, values, None if labels is None else integers("labels", labels, len(rows))

@@ -49,7 +49,7 @@ def get_cmake_dir() -> str:
     """The folder for CMake's `find_package(priorbox CONFIG)`."""
     folder = os.path.join(os.path.dirname(__file__), "lib", "cmake", "priorbox")
     if not os.path.isdir(folder):
-        raise FileNotFoundError("this install of priorbox has no C library, as it was made without a C compiler")
+        raise FileNotFoundError("this install of priorbox has no C library, which could not be built; `pip install -v` says why")
     return folder
 
 

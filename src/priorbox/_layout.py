@@ -43,9 +43,8 @@ class Placement(NamedTuple):
             array = array.reshape(shape)
         if order != axes:
             array = (array.permute if hasattr(array, "permute") else array.transpose)([order.index(k) for k in axes])
-        return (
-            array if self.columns == self.shape[4] else array[..., self.first_column : self.first_column + self.columns]
-        )
+        own_columns = slice(self.first_column, self.first_column + self.columns)
+        return array if self.columns == self.shape[4] else array[..., own_columns]
 
     def rows(self, array: Any) -> Any:
         """(images, rows, columns)"""

@@ -222,4 +222,4 @@ def test_a_real_uint8_model_equals_its_op(reference):
 
 def test_forms_that_read_the_same_values_are_no_ambiguity():
     priors = priorbox.PriorBox(64, [priorbox.Layer(widths=[4], heights=[4], feature_map=(1, 2))])
-    assert len(priorbox.detect(priors, [np.zeros((1, 2, 4))], [np.full((1, 2, 3), 0.5)])) == 4
+    assert len(priorbox.detect(priors, [np.zeros((1, 2, 4))], [np.full((1, 2, 3), 0.9)])) == 4

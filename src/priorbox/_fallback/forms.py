@@ -71,7 +71,7 @@ def _place(p: Problem, form: str, surplus: int, array: int, level: int | None) -
         start, rows = plan.slices[level].start, "hwa" if plan.orders[level] == "cell" else "ahw"
         if "n" in form or "r" in form:
             axis, times = steps["n" if "n" in form else "r"]
-            skipped = (axis, times * start) if start and "n" in form else (0, 0)
+            skipped = (axis, times * start) if "n" in form else (0, 0)
             for letter in "awh" if (ORDERS[p.export.order] or plan.orders[level]) == "cell" else "wha":
                 steps[letter], times = (axis, times) if sizes[letter] > 1 else (0, 0), times * sizes[letter]
         elif any(sizes[letter] > 1 and letter not in form for letter in rows):

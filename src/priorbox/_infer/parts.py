@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy import ndarray
 
-from .._arrays import FLOAT32
+from .._arrays import FLOAT16, FLOAT32
 from .._layout import Misfit, Shape, Why
 from .._model.exports import parts_struct
 from .._model.misfits import explain_misfit
@@ -32,12 +32,10 @@ def _is_maps(priors: PriorBox, value: Any) -> bool:
 
 
 def _rank(priors: PriorBox, offsets: Any) -> int:
+    if _is_maps(priors, offsets):
+        return 3
     array = array_of(offsets)
-    return (
-        3
-        if _is_maps(priors, offsets)
-        else len(array.shape if hasattr(array, "shape") else stored("offsets", array).shape)
-    )
+    return len(array.shape if hasattr(array, "shape") else stored("offsets", array).shape)
 
 
 def joined_axes(priors: PriorBox, value: Any) -> Shape:
@@ -63,9 +61,11 @@ def gather_parts(priors: PriorBox, parts: dict[str, Any]) -> tuple[list[Any], Si
     signature: Signature = ()
     on_device = False
     for name, value in parts.items():
-        if type(value) is ndarray and value.dtype is FLOAT32 and value.ndim < 4 and name != "keypoints":
+        array = value.array if type(value) is Quantized else value
+        is_ready = type(array) is ndarray and (array.dtype is FLOAT32 or array.dtype is FLOAT16 or array is not value)
+        if is_ready and array.ndim < 4 and name != "keypoints":
             outputs.append(value)
-            signature += ((name, False, (value.shape,)),)
+            signature += ((name, False, (array.shape,)),)
             continue
         listed = _is_maps(priors, value)
         shapes, is_away = gather(name, value if listed else [_joined(priors, name, value, parts["offsets"])], outputs)

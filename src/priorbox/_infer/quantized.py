@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import Any
 
-import numpy as np
 from numpy import ndarray
 
 from .. import _arrays as arrays
 from .. import _checks as checks
-from .._arrays import FLOAT16, FLOAT32, BrainFloats
+from .._arrays import FLOAT16, FLOAT32, BrainFloats, type_name
 from .._layout import Shape
 from .._table import MAX_ITEMS, TYPES
 
@@ -35,7 +34,7 @@ class Quantized:
 
     def __init__(self, array: Any, scale: float, zero_point: int = 0) -> None:
         array = array if arrays.is_on_device(array) or type(array) is ndarray else arrays.real("array", array)
-        kind = _type_name(array)
+        kind = type_name(array)
         if kind not in _RANGES:
             raise TypeError(f"array must be {', '.join(_RANGES)}, got {array.dtype}; floats need no Quantized")
         scale = checks.number("scale", _single("scale", scale))
@@ -44,11 +43,6 @@ class Quantized:
 
 
 _WRAPPERS = Quantized, BrainFloats
-_NAMES = {np.dtype(name): name for name in _RANGES}
-
-
-def _type_name(array: Any) -> str:
-    return _NAMES.get(array.dtype) or str(array.dtype).removeprefix("torch.")
 
 
 def _single(name: str, value: Any) -> Any:
@@ -67,9 +61,9 @@ def stored(name: str, value: Any) -> Any:
         if "per_tensor" not in str(value.qscheme()):
             raise ValueError(f"{name} has a scale for each channel; pass {name}.dequantize()")
         return Quantized(value.int_repr(), value.q_scale(), value.q_zero_point())
-    is_kept = arrays.is_on_device(value) or "bfloat16" in str(getattr(value, "dtype", ""))
+    is_kept = arrays.is_on_device(value) or type_name(value) == "bfloat16"
     array = value if is_kept else arrays.real(name, value)
-    if "int8" in (kind := _type_name(array)) or "int16" in kind or kind[1:] in ("i2", "u2"):
+    if "int8" in (kind := type_name(array)) or "int16" in kind or kind[1:] in ("i2", "u2"):
         raise TypeError(f"{name} holds {kind}, so it is quantised; pass priorbox.Quantized({name}, scale, zero_point)")
     if arrays.is_on_device(array):
         return array.detach() if hasattr(array, "detach") else array
@@ -80,13 +74,11 @@ def stored(name: str, value: Any) -> Any:
 
 def with_scales(values: Sequence[Any], quantization: Sequence[tuple[float, int] | None], in_order: bool) -> list[Any]:
     """Wraps the integer arrays among a model's outputs, by the scales that its file lists for them."""
-    is_integer = [hasattr(value, "dtype") and _type_name(value) in _RANGES for value in values]
+    is_integer = [type_name(value) in _RANGES for value in values]
     if not any(is_integer):
         return list(values)
     if len(values) != len(quantization) or not (in_order or len(set(quantization)) == 1):
-        raise ValueError(
-            f"pass the model's {len(quantization)} outputs as a list in its own order, as each has its scale"
-        )
+        raise ValueError(f"pass the model's {len(quantization)} outputs as a list in its order, as each has its scale")
     listed = zip(values, is_integer, quantization, strict=True)
     return [Quantized(value, *scale) if integer and scale else value for value, integer, scale in listed]
 

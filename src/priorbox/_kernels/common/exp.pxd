@@ -39,7 +39,7 @@ cdef inline vec exponentials(float* table, Py_ssize_t classes) noexcept nogil:
         largest = vec_max(largest, vec_load(table + k * LANES))
     largest = at_most(1e38, largest)
     for k in range(classes):
-        value = vec_sub(at_most(1e38, at_least(-1e38, vec_load(table + k * LANES))), largest)
+        value = at_most(0, vec_sub(vec_load(table + k * LANES), largest))
         value = vec_exp2(vec_mul(value, vec_all(LOG2_E)))
         vec_store(table + k * LANES, value)
         total = vec_add(total, value)

@@ -11,10 +11,11 @@
 #endif
 #define LANES ((int)(sizeof(vec) / sizeof(float)))
 #ifdef vec_halves
-#define HAS_HALVES 1
+#define HAS_NARROW_LOADS 1
 #else
-#define HAS_HALVES 0
+#define HAS_NARROW_LOADS 0
 #define vec_halves(p) vec_all(0)
+#define vec_bytes(p, flip) vec_all(0)
 #endif
 
 #ifndef store_flags

@@ -14,7 +14,7 @@ cdef extern from "common/machine.h" nogil:
     ctypedef struct marks:  # Which elements passed a comparison.
         pass
     enum: LANES
-    enum: HAS_HALVES  # Whether `vec_halves` may be used.
+    enum: HAS_NARROW_LOADS  # Whether `vec_halves` and `vec_bytes` may be used.
 
     vec vec_load(const void* source)  # Loads and stores need no alignment.
     void vec_store(void* target, vec a)
@@ -22,6 +22,7 @@ cdef extern from "common/machine.h" nogil:
     vec vec_gather(const char** rows, Py_ssize_t offset)  # From one row for each lane, so many bytes in.
     vec vec_quads(const char** rows, Py_ssize_t offset)  # Four floats from every fourth of those rows.
     vec vec_halves(const void* source)  # From float16 values.
+    vec vec_bytes(const void* source, int flip)  # From int8 values, each XORed with `flip` first.
     vec vec_all(float value)
     vec vec_or(vec a, vec b)
     vec vec_add "VEC(add)"(vec a, vec b)

@@ -6,6 +6,7 @@
     FLOAT_AT(rows, lane, offset), FLOAT_AT(rows, lane + 1, offset), FLOAT_AT(rows, lane + 2, offset), \
     FLOAT_AT(rows, lane + 3, offset)
 #define QUAD_AT(rows, lane, offset) _mm_loadu_ps((const float *)((rows)[lane] + (offset)))
+#define FLIPPED(load, p, flip) _mm_xor_si128(load((const __m128i *)(p)), _mm_set1_epi8((char)(flip)))
 
 #if defined(__AVX512F__)
 typedef __m512 vec;
@@ -20,6 +21,7 @@ typedef uint64_t marks;
                                           _mm_setr_ps(FOUR_AT(p, 8, k)), _mm_setr_ps(FOUR_AT(p, 12, k)))
 #define vec_quads(p, k) _mm512_set_m128s(QUAD_AT(p, 0, k), QUAD_AT(p, 4, k), QUAD_AT(p, 8, k), QUAD_AT(p, 12, k))
 #define vec_halves(p) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(p)))
+#define vec_bytes(p, flip) _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(FLIPPED(_mm_loadu_si128, p, flip)))
 #define _mm512_set_m128s(a, b, c, d) \
     _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_set_m128(b, a)), _mm256_set_m128(d, c), 1)
 #define vec_less(a, b) ((uint32_t)_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ))
@@ -45,6 +47,7 @@ typedef __m256i ints;
 #define vec_gather(p, k) _mm256_set_m128(_mm_setr_ps(FOUR_AT(p, 4, k)), _mm_setr_ps(FOUR_AT(p, 0, k)))
 #define vec_quads(p, k) _mm256_set_m128(QUAD_AT(p, 4, k), QUAD_AT(p, 0, k))
 #define vec_halves(p) _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(p)))
+#define vec_bytes(p, flip) _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(FLIPPED(_mm_loadl_epi64, p, flip)))
 #define vec_less(a, b) ((uint32_t)_mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LT_OQ)))
 #define vec_where_less(a, b, c, d) _mm256_blendv_ps(d, c, _mm256_cmp_ps(a, b, _CMP_LT_OQ))
 #define LARGEST_FOUR(a) _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1))

@@ -15,7 +15,7 @@ from priorbox._kernels.detect.candidates cimport (
     Candidates, admit, count_in, label_of, room_for, row_of, start_admitting,
 )
 from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered_points, gather_points, point_floats
-from priorbox._kernels.detect.gathered cimport Canvas, Gathered, all_finite, canvas_for, decode_batch
+from priorbox._kernels.detect.gathered cimport Canvas, Distances, Gathered, all_finite, canvas_for, decode_batch
 from priorbox._kernels.detect.head cimport Head, has_decoded_points, point_count, prior_of
 from priorbox._kernels.detect.mix_ups cimport check_kind
 from priorbox._kernels.nms.rtree cimport NO_BOX, Tree
@@ -37,12 +37,14 @@ cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to 
     Canvas canvas
     float* points  # Room for one row's.
     Scratch point_memory
+    Distances distances
     Suppressor suppressor
 
 
 cdef inline void close_chosen(Chosen* chosen) noexcept nogil:
     free(chosen.sums)
     free(chosen.point_memory.memory)
+    free(chosen.distances.memory.memory)
     close_suppressor(&chosen.suppressor)
 
 
@@ -180,6 +182,7 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
     cdef bint by_class = goes_class_by_class(c)
     cdef Status result = ok()
     cdef Gathered batch
+    batch.distances = &chosen.distances
     memset(batch.offsets, 0, sizeof(batch.offsets))
     memset(batch.boxes, 0, sizeof(batch.boxes))
     start_admitting(c)

@@ -1,5 +1,6 @@
 # Candidates from the logits of a softmax.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
 
 from priorbox._kernels.common.exp cimport exponentials
@@ -9,7 +10,8 @@ from priorbox._kernels.common.machine cimport (
 from priorbox._kernels.common.overlap cimport SLACK
 from priorbox._kernels.detect.candidates cimport Candidates, add_candidate, prune, room_for
 from priorbox._kernels.detect.collector cimport Collector, cutoff_for, is_due, update_limits
-from priorbox._kernels.view.leads cimport LeadScan, Leaders, add_leaders, gather_lanes, open_lead_scan, set_leads
+from priorbox._kernels.view.lanes cimport gather_lanes
+from priorbox._kernels.view.leads cimport Leaders, LeadScan, add_leaders, open_lead_scan
 from priorbox._kernels.view.view cimport View
 from priorbox_c cimport PRIORBOX_BAD_SCORE, PRIORBOX_NO_MEMORY, PRIORBOX_OK
 
@@ -45,6 +47,15 @@ cdef inline int take_softmax(
     return PRIORBOX_OK
 
 
+cdef inline float lowest_limit(Collector* c) noexcept nogil:
+    cdef float lowest = INFINITY
+    cdef Py_ssize_t k
+    update_limits(c)
+    for k in range(c.head.scores.columns):
+        lowest = min(lowest, c.limits[k])
+    return lowest
+
+
 cdef inline int collect_softmax(Collector* c, const View* view) noexcept nogil:
     """A class's score is at most the sigmoid of its lead over the background, which rules out most rows."""
     cdef LeadScan scan
@@ -52,8 +63,7 @@ cdef inline int collect_softmax(Collector* c, const View* view) noexcept nogil:
     cdef Py_ssize_t k, done
     cdef int code
     open_lead_scan(&scan, view, c.head.scores.columns, c.candidates.plan.coder.background, c.scratch)
-    update_limits(c)
-    set_leads(&scan, c.limits)
+    scan.lead = lowest_limit(c)
     leaders.count = 0
     while not scan.finished:
         add_leaders(&scan, &leaders)
@@ -66,8 +76,7 @@ cdef inline int collect_softmax(Collector* c, const View* view) noexcept nogil:
             if is_due(c.candidates):
                 if not prune(c.candidates):
                     return PRIORBOX_NO_MEMORY
-                update_limits(c)
-                set_leads(&scan, c.limits)
+                scan.lead = lowest_limit(c)
         leaders.count = max(leaders.count - done, 0)
         for k in range(leaders.count if done else 0):
             leaders.rows[k], leaders.addresses[k] = leaders.rows[done + k], leaders.addresses[done + k]

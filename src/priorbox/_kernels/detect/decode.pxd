@@ -5,40 +5,41 @@ from libc.string cimport memcpy
 
 from priorbox._kernels.coder.boxes cimport corners_from, decode_boxes, expected_bins, is_plain, make_plain
 from priorbox._kernels.coder.keypoints cimport decode_points, move_to_point_origin, point_variances
-from priorbox._kernels.common.machine cimport LANES, PER_VEC, groups_for, vec_all, vec_store
+from priorbox._kernels.common.machine cimport LANES, groups_for, vec_all, vec_store
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, has_decoded_points, point_count, prior_of
 from priorbox._kernels.plan.plan cimport Level, Plan, level_of
-from priorbox._kernels.view.view cimport gather, gather_boxes, gather_row
+from priorbox._kernels.view.lanes cimport gather_lanes
+from priorbox._kernels.view.view cimport View, gather, gather_row, row_in
 from priorbox_c cimport PRIORBOX_MAX_BINS
 
 cdef enum:
     GATHERED = 32  # Boxes that are decoded together.
+    BINNED = 4  # Rows whose bins are summed together.
+
+
+cdef inline bint has_bins(const Plan* plan, const Head* head) noexcept nogil:
+    return plan.coder.bins and head.decoded == NOT_DECODED
 
 
 cdef inline void gather_bins(
-    const Plan* plan, const Head* head, const uint32_t* rows, Py_ssize_t count, Box* offsets
+    const Plan* plan, const View* view, Py_ssize_t first, Py_ssize_t count, Box* offsets
 ) noexcept nogil:
-    """Each lane takes one side of one box, so sums run in the same order at every width of vector."""
+    """The expected distances of up to BINNED rows that follow each other. Each lane takes one side of one row."""
     cdef float table[PRIORBOX_MAX_BINS * LANES]
-    cdef Py_ssize_t group, k, side, bins = plan.coder.bins
-    for group in range((count + PER_VEC - 1) // PER_VEC):
-        for k in range(PER_VEC):
-            for side in range(4):
-                gather(
-                    &head.offsets, rows[min(group * PER_VEC + k, count - 1)], side * bins, 1, bins,
-                    table + 4 * k + side, LANES,
-                )
-        vec_store(offsets + group * PER_VEC, expected_bins(table, bins))
-
-
-cdef inline void gather_offsets(
-    const Plan* plan, const Head* head, const uint32_t* rows, Py_ssize_t count, Box* offsets
-) noexcept nogil:
-    if plan.coder.bins and head.decoded == NOT_DECODED:
-        gather_bins(plan, head, rows, count, offsets)
-    else:
-        gather_boxes(&head.offsets, rows, count, offsets)
+    cdef float distances[4 * BINNED]
+    cdef const char* sides[4 * BINNED]
+    cdef Py_ssize_t k, side, bins = plan.coder.bins
+    for k in range(BINNED):
+        sides[k] = row_in(view, first + min(k, count - 1))
+        for side in range(1, 4):
+            sides[side * BINNED + k] = sides[k] + side * bins * view.column_stride
+    for k in range(4 * BINNED // LANES):
+        gather_lanes(view, sides + k * LANES, LANES, bins, table)
+        vec_store(distances + k * LANES, expected_bins(table, bins))
+    for k in range(count):
+        for side in range(4):
+            offsets[k].v[side] = distances[side * BINNED + k]
 
 
 cdef inline float decoded_scale(const Plan* plan, bint in_fractions, int axis) noexcept nogil:

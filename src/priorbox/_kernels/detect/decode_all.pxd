@@ -10,13 +10,13 @@ from priorbox._kernels.common.machine cimport LANES, PER_VEC, Inlined, groups_fo
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.detect.decode cimport (
-    GATHERED, decode_gathered, decode_gathered_points, gather_offsets, gather_points, point_floats,
+    BINNED, GATHERED, decode_gathered, decode_gathered_points, gather_bins, gather_points, has_bins, point_floats,
 )
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, has_decoded_points, point_count
 from priorbox._kernels.plan.generate cimport write_block, write_priors
 from priorbox._kernels.plan.grid cimport Block
 from priorbox._kernels.plan.plan cimport Plan
-from priorbox._kernels.view.view cimport View, has_aligned_floats, is_even, row_in, view_of
+from priorbox._kernels.view.view cimport View, gather_boxes, has_aligned_floats, is_even, row_in, view_of
 
 
 cdef inline Py_ssize_t decode_points_in_place(
@@ -103,10 +103,13 @@ cdef inline void decode_block_gathered(const Plan* plan, const Head* head, const
     memset(boxes, 0, sizeof(boxes))
     write_block(block, <char*>out)
     while done < block.stop:
-        count = min(block.stop - done, <Py_ssize_t>GATHERED)
+        count = min(block.stop - done, <Py_ssize_t>(BINNED if has_bins(plan, head) else GATHERED))
         for k in range(count):
             rows[k], boxes[k] = <uint32_t>(done + k), out[k]
-        gather_offsets(plan, head, rows, count, offsets)
+        if has_bins(plan, head):
+            gather_bins(plan, view_of(&head.offsets, done), done, count, offsets)
+        else:
+            gather_boxes(&head.offsets, rows, count, offsets)
         decode_gathered(plan, head, rows, count, offsets, boxes)
         memcpy(out, boxes, count * sizeof(Box))
         done, out = done + count, out + count

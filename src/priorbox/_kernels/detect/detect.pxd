@@ -15,7 +15,8 @@ from priorbox._kernels.detect.by_class cimport goes_class_by_class, order_of_fir
 from priorbox._kernels.detect.candidates cimport Candidates, clear_candidates, close_candidates, label_of, prune, row_of
 from priorbox._kernels.detect.choose cimport Chosen, choose, close_chosen, finish_chosen, soften_chosen
 from priorbox._kernels.detect.collect cimport collect
-from priorbox._kernels.detect.gathered cimport angle_of
+from priorbox._kernels.detect.decode cimport has_bins
+from priorbox._kernels.detect.gathered cimport angle_of, forget_distances
 from priorbox._kernels.detect.head cimport Head, is_chance, point_count, prior_of, rows_of
 from priorbox._kernels.nms.rotated cimport Turned, upright_hull
 from priorbox._kernels.nms.soft cimport is_soft
@@ -107,6 +108,8 @@ cdef inline Status run_detector(
     cdef Status result = check_turning(plan, head, settings) if head.angle.count else ok()
     if result.code:
         return result
+    if has_bins(plan, head) and not forget_distances(&d.chosen.distances, rows_of(head)):
+        return no_memory()
     while True:
         d.chosen.count, d.chosen.order = 0, NULL
         if not clear_candidates(c, plan, <const Head*>&d.without_objectness if afterwards else head, settings, wanted):

@@ -1,21 +1,22 @@
 # A few candidates at a time, decoded and brought into the unit of the results.
 
 from libc.math cimport M_PI, NAN, exp, fabs
-from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy
+from libc.stdint cimport uint32_t, uint64_t, uint8_t
+from libc.string cimport memcpy, memset
 
 from priorbox._kernels.common.machine cimport (
     PER_VEC, at_least, groups_for, vec, vec_add, vec_first_pairs, vec_fours, vec_load, vec_min, vec_mul,
     vec_second_pairs, vec_store, vec_sub, vec_swap_pairs,
 )
+from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered, gather_offsets
+from priorbox._kernels.detect.decode cimport BINNED, GATHERED, decode_gathered, gather_bins, has_bins
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, prior_of
 from priorbox._kernels.nms.rotated cimport Turned
 from priorbox._kernels.nms.suppressor cimport turned_corners
 from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan, prior_at
-from priorbox._kernels.view.view cimport value_in
+from priorbox._kernels.view.view cimport View, gather_boxes, value_in, view_of
 from priorbox_c cimport (
     PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_PHOTO,
     PRIORBOX_CLAMP_PHOTO_BEFORE, PRIORBOX_LARGEST, priorbox_detect_settings,
@@ -29,6 +30,11 @@ cdef struct Canvas:  # From the plan's unit to the result's, for each of a box's
     bint mapped, clamp_before, clamp_after, clamp_points, clamp_hull
     bint padded  # A box that clamping leaves no area lay in the padding.
 
+cdef struct Distances:  # For a head with bins: those of each row, once they have been worked out.
+    Box* rows
+    uint8_t* is_known
+    Scratch memory
+
 cdef struct Gathered:
     uint64_t keys[GATHERED]
     uint32_t rows[GATHERED]
@@ -38,6 +44,7 @@ cdef struct Gathered:
     Box areas[GATHERED]  # and their areas, four times each.
     float angles[GATHERED]
     Py_ssize_t count
+    Distances* distances
 
 
 cdef inline Canvas canvas_for(
@@ -101,11 +108,37 @@ cdef inline void turn_batch(const Plan* plan, const Head* head, Gathered* batch)
                 batch.boxes[k].v[corner] = <float>(batch.boxes[k].v[corner] + moves[corner & 1])
 
 
+cdef inline bint forget_distances(Distances* known, Py_ssize_t rows) noexcept nogil:
+    """False if memory ran out."""
+    known.rows = <Box*>borrow(&known.memory, rows * (sizeof(Box) + 1))
+    if known.rows != NULL:
+        known.is_known = <uint8_t*>memset(known.rows + rows, 0, rows)
+    return known.rows != NULL
+
+
+cdef inline void recall_distances(const Plan* plan, const Head* head, Gathered* batch) noexcept nogil:
+    """A row's bins share their cache lines with those of its neighbours, which are mostly candidates too."""
+    cdef Py_ssize_t k, first, count
+    cdef const View* view
+    cdef Distances* known = batch.distances
+    for k in range(batch.count):
+        if not known.is_known[batch.rows[k]]:
+            view = view_of(&head.offsets, batch.rows[k])
+            first = batch.rows[k] - <size_t>(batch.rows[k] - view.start) % BINNED
+            count = min(view.stop - first, <Py_ssize_t>BINNED)
+            gather_bins(plan, view, first, count, known.rows + first)
+            memset(known.is_known + first, 1, count)
+        batch.offsets[k] = known.rows[batch.rows[k]]
+
+
 cdef inline void decode_batch(const Plan* plan, const Head* head, const Canvas* canvas, Gathered* batch) noexcept nogil:
     cdef Py_ssize_t k, count = batch.count
     for k in range(count if head.decoded == NOT_DECODED else 0):
         batch.boxes[k] = prior_at(plan, &plan.centres, prior_of(head, batch.rows[k]))
-    gather_offsets(plan, head, batch.rows, count, batch.offsets)
+    if has_bins(plan, head):
+        recall_distances(plan, head, batch)
+    else:
+        gather_boxes(&head.offsets, batch.rows, count, batch.offsets)
     decode_gathered(plan, head, batch.rows, count, batch.offsets, batch.boxes)
 
     if head.angle.count:

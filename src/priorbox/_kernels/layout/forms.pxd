@@ -110,7 +110,7 @@ cdef inline bint place_rows(
     cdef bint by_shape = order == PRIORBOX_ORDER_SHAPE if order else level.by_shape
     cdef int letter
     placed.start = level.start
-    if level.start and form.has[ALL_ROWS]:
+    if form.has[ALL_ROWS]:
         placed.skipped = Step(run.axis, run.times * level.start)
     for k in range(2, -1, -1):
         letter = row_letter(k, by_shape)

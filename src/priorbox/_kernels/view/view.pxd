@@ -4,7 +4,10 @@ from libc.stdint cimport int16_t, int32_t, int8_t, uint16_t, uint32_t, uint8_t, 
 from libc.string cimport memcpy
 
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
-from priorbox._kernels.common.machine cimport HAS_HALVES, LANES, Called, Inlined, groups_for, vec_halves, vec_store
+from priorbox._kernels.common.machine cimport (
+    HAS_NARROW_LOADS, LANES, Called, Inlined, groups_for, vec, vec_all, vec_bytes, vec_halves, vec_load, vec_mul,
+    vec_store, vec_sub,
+)
 from priorbox._kernels.common.overlap cimport Box
 from priorbox_c cimport (
     PRIORBOX_BFLOAT16, PRIORBOX_FLOAT16, PRIORBOX_FLOAT32, PRIORBOX_INT16, PRIORBOX_INT8, PRIORBOX_UINT16,
@@ -123,16 +126,42 @@ cdef inline float value_at(const char* element, int type, float scale, int32_t z
     return from_half(pair) if type == PRIORBOX_FLOAT16 else <float>(<int16_t>pair - zero_point) * scale
 
 
+cdef inline bint has_vector_loads(int type) noexcept nogil:
+    return type == PRIORBOX_FLOAT32 or (HAS_NARROW_LOADS and (type == PRIORBOX_FLOAT16 or width_of(type) == 1))
+
+
+cdef inline vec load_stored(const char* first, int type) noexcept nogil:
+    """For a type that `has_vector_loads`. Integers are not scaled, and uint8 comes 128 too low."""
+    if type == PRIORBOX_FLOAT32:
+        return vec_load(first)
+    return vec_halves(first) if type == PRIORBOX_FLOAT16 else vec_bytes(first, 128 * (type == PRIORBOX_UINT8))
+
+
+cdef inline vec all_stored(const char* element, int type) noexcept nogil:
+    """One value in every lane, as `load_stored` would give it."""
+    cdef int16_t half
+    cdef int16_t halves[LANES]
+    cdef int k
+    if type != PRIORBOX_FLOAT16:
+        return vec_all(value_at(element, type, 1, 128 * (type == PRIORBOX_UINT8)))
+    memcpy(&half, element, 2)
+    for k in range(LANES):
+        halves[k] = half
+    return vec_halves(halves)
+
+
 cdef inline Inlined widen_as(
     int type, const View* view, const char* first, Py_ssize_t stride, Py_ssize_t count, float* out, Py_ssize_t step
 ) noexcept nogil:
     cdef float scale = view.scale
     cdef int32_t zero_point = view.zero_point
     cdef Py_ssize_t k, at
-    if HAS_HALVES and type == PRIORBOX_FLOAT16 and stride == 2 and step == 1 and count >= LANES:
+    cdef vec some, zero = vec_all(zero_point - 128 * (type == PRIORBOX_UINT8))
+    if has_vector_loads(type) and stride == width_of(type) and step == 1 and count >= LANES:
         for k in range(groups_for(count)):
             at = min(k * LANES, count - LANES)  # The last vector overlaps the one before it.
-            vec_store(out + at, vec_halves(first + 2 * at))
+            some = load_stored(first + at * width_of(type), type)
+            vec_store(out + at, vec_mul(vec_sub(some, zero), vec_all(scale)) if is_quantized(type) else some)
     elif stride == width_of(type) and step == 1:  # The same loop, in a form that is vectorised.
         for k in range(count):
             out[k] = value_at(first + k * width_of(type), type, scale, zero_point)
