@@ -3,20 +3,21 @@ theme:
   name: readthedocs
 nav:
   - index.md
-  - models.md
-  - inference.md
-  - masks.md
-  - training.md
-  - points.md
-  - presets.md
-  - configs.md
-  - priors.md
-  - frameworks.md
-  - choosing.md
-  - embedding.md
-  - reference.md
-  - benchmarks.md
-  - internals.md
+  - Detecting: [models.md, inference.md, masks.md, embedding.md]
+  - Training: [training.md, points.md, choosing.md]
+  - Describing a model: [priors.md, presets.md, configs.md, frameworks.md]
+  - Reference:
+      - reference/priors.md
+      - reference/inference.md
+      - reference/training.md
+      - reference/choosing.md
+      - reference/builders.md
+      - reference/command-line.md
+      - reference/c.md
+      - reference/types.md
+  - Background: [benchmarks.md, internals.md]
+hooks: [scripts/docs_hook.py]
+extra_css: [style.css]
 validation:
   omitted_files: warn
   anchors: warn
@@ -30,9 +31,15 @@ plugins:
           options:
             docstring_options:
               warn_missing_types: false
+            docstring_section_style: list
+            filters: ["!^_", "^__call__$"]
             heading_level: 3
+            line_length: 90
+            members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false
+            signature_crossrefs: true

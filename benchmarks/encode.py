@@ -31,11 +31,9 @@ def ours(priors, images, **options):
 
 
 def torchvision(priors, images, threshold=0.5):
-    corners, matcher, coder = (
-        torch.from_numpy(priors.generate(format="xyxy")),
-        SSDMatcher(threshold),
-        BoxCoder((10, 10, 5, 5)),
-    )
+    corners = torch.from_numpy(priors.generate(format="xyxy"))
+    matcher = SSDMatcher(threshold)
+    coder = BoxCoder((10, 10, 5, 5))
     tensors = [(torch.from_numpy(boxes), torch.from_numpy(labels)) for boxes, labels in images]
 
     def run():

@@ -100,10 +100,8 @@ def clusters(count):
 
 def rotated(count):
     boxes, scores = clusters(count)
-    degrees, tensors = (
-        np.float64(boxes * [1, 1, 1, 1, 180 / np.pi]),
-        (torch.from_numpy(boxes), torch.from_numpy(scores)),
-    )
+    degrees = np.float64(boxes * [1, 1, 1, 1, 180 / np.pi])
+    tensors = (torch.from_numpy(boxes), torch.from_numpy(scores))
     t = race(
         {
             "ours": lambda: priorbox.nms(boxes, scores, iou_threshold=0.7),

@@ -19,16 +19,14 @@ from models import one_object, save_onnx, ultralytics
 import priorbox
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def write_examples_files():
     """best.onnx sees one dog in photo.jpg, seg.onnx its mask too, and obb.onnx a turned one."""
-    dog, metadata = (
-        {"rows": 8400, "classes": 2, "box": (320, 320, 200, 100)},
-        ultralytics((640, 640), ["person", "dog"]),
-    )
+    dog = {"rows": 8400, "classes": 2, "box": (320, 320, 200, 100)}
+    metadata = ultralytics((640, 640), ["person", "dog"])
     image, prototypes = (1, 3, 640, 640), np.ones((1, 32, 160, 160), np.float32)
     save_onnx("best.onnx", [one_object(**dog)], metadata, image)
     save_onnx("seg.onnx", [one_object(**dog, more=[1] * 32), prototypes], metadata | {"task": "segment"}, image)
@@ -43,7 +41,9 @@ def blocks(page):
     return re.findall(r"^```(python|console)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: page.relative_to(ROOT).as_posix()
+)
 def test_examples(page, cli, tmp_path, monkeypatch, undo_ultralytics):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "data", tmp_path / "data"))
     write_examples_files()
@@ -66,7 +66,7 @@ def test_examples(page, cli, tmp_path, monkeypatch, undo_ultralytics):
             exec(text, names)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
@@ -78,6 +78,7 @@ def test_the_table_of_presets_is_current():
 
 
 def test_the_reference_has_every_public_name():
-    listed = re.findall(r"^::: priorbox\.(\w+)", (ROOT / "docs" / "reference.md").read_text("utf-8"), re.M)
+    pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "reference").glob("*.md"))
+    listed = re.findall(r"^::: priorbox\.([a-zA-Z]\w*)$", pages, re.M)
     assert sorted(listed) == sorted(priorbox.__all__)
     assert all(getattr(priorbox, name) is not None for name in listed)

@@ -121,10 +121,8 @@ def test_each_projects_photo():
 
 @each_backend
 def test_ultralytics_keypoints():
-    output, post = (
-        decoded((4000, 0.5, 0.5, 0.2, 0.2, {0: 0.9}), columns=56),
-        Postprocessor(preset("yolov8_pose"), "tflite"),
-    )
+    output = decoded((4000, 0.5, 0.5, 0.2, 0.2, {0: 0.9}), columns=56)
+    post = Postprocessor(preset("yolov8_pose"), "tflite")
     output[0, 5:, 4000] = [300, 310, 0.9] * 16 + [-20, 700, 0.9]
     with pytest.raises(ValueError, match="(?s)keypoints look like pixels.*export='tflite_pixel_keypoints'"):
         post(output)

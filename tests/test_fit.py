@@ -50,10 +50,8 @@ def test_every_preset_keeps_its_network_and_gains(brief, data, name, free):
 
 def test_it_is_repeatable_on_every_backend(brief, backend):
     rng = np.random.default_rng(0)
-    priors, boxes = (
-        priorbox.preset("retinaface").resize(64),
-        priorbox.Annotations([random_boxes(rng, 20, (64, 64))], 64),
-    )
+    priors = priorbox.preset("retinaface").resize(64)
+    boxes = priorbox.Annotations([random_boxes(rng, 20, (64, 64))], 64)
     fitted = [priorbox.fit(priors, boxes, seed=seed).parameters["min_sizes"] for seed in (0, 0)]
     assert fitted[0] == fitted[1] != priors.parameters["min_sizes"]
 

@@ -46,10 +46,16 @@ def get_include() -> str:
 
 
 def get_cmake_dir() -> str:
-    """The folder for CMake's `find_package(priorbox CONFIG)`."""
+    """The folder for CMake's `find_package(priorbox CONFIG)`.
+
+    Raises:
+        FileNotFoundError: this install has no C library.
+    """
     folder = os.path.join(os.path.dirname(__file__), "lib", "cmake", "priorbox")
     if not os.path.isdir(folder):
-        raise FileNotFoundError("this install of priorbox has no C library, which could not be built; `pip install -v` says why")
+        raise FileNotFoundError(
+            "this install of priorbox has no C library, which could not be built; `pip install -v` says why"
+        )
     return folder
 
 

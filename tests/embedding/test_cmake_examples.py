@@ -27,10 +27,8 @@ def test_the_pybind11_module(tmp_path, monkeypatch):
     pytest.importorskip("pybind11")
     monkeypatch.syspath_prepend(build("pybind11_module", tmp_path))
     module, priors = importlib.import_module("fast_heads"), priorbox.preset("ssd300")
-    head, objects = (
-        module.Head(priorbox.Postprocessor(priors, "logits")),
-        ([[0.1, 0.2, 0.4, 0.6], [0.5, 0.5, 0.52, 0.6]], [12, 7]),
-    )
+    head = module.Head(priorbox.Postprocessor(priors, "logits"))
+    objects = ([[0.1, 0.2, 0.4, 0.6], [0.5, 0.5, 0.52, 0.6]], [12, 7])
     np.testing.assert_array_equal(head.generate(), priors.generate())
     np.testing.assert_equal(head.encode(*objects), priorbox.encode(priors, *objects, **priors.match_options)[:3])
     for threshold in 0.2, 0.5, 1:

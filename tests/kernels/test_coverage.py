@@ -18,10 +18,8 @@ def test_the_figures_equal_a_brute_force_count(priors, rng, threshold):
     labels = [rng.integers(0, 3, len(boxes)) for boxes in images]
     report = priorbox.coverage(priors, priorbox.Annotations(images, sizes, labels=labels), threshold=threshold)
 
-    extent, corners = (
-        np.tile((1, 1) if priors.normalized else priors.image_size[::-1], 2),
-        priors.generate(format="xyxy"),
-    )
+    extent = np.tile((1, 1) if priors.normalized else priors.image_size[::-1], 2)
+    corners = priors.generate(format="xyxy")
     ious = [dense_iou(b * extent / np.tile(size[::-1], 2), corners) for b, size in zip(images, sizes, strict=True)]
     best = np.concatenate([matrix.max(axis=1) for matrix in ious])
     reached, labels = best >= np.float32(threshold), np.concatenate(labels)

@@ -102,11 +102,9 @@ def test_out_is_filled_in_place():
     assert_same_bits(np.asarray(priors), expected)
     array = np.zeros((8732, 4), np.float32)
     assert priors.generate(out=array) is array
-    batch, flat, raw = (
-        np.zeros((2, 8732, 4), np.float32),
-        np.zeros(8732 * 4, np.float32),
-        bytearray(8732 * 16),
-    )
+    batch = np.zeros((2, 8732, 4), np.float32)
+    flat = np.zeros(8732 * 4, np.float32)
+    raw = bytearray(8732 * 16)
     for out in array, batch[1:], flat, raw:
         priors.generate(out=out)
         assert bytes(out) == expected.tobytes()

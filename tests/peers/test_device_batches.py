@@ -52,10 +52,8 @@ def test_a_batch_takes_few_operations_and_two_waits(images, monkeypatch):
 
 
 def test_a_cap_limits_what_a_low_threshold_copies(monkeypatch):
-    post, outputs = (
-        priorbox.Postprocessor(priorbox.preset("yolov8"), score_threshold=0, max_detections=50),
-        outputs_for(2),
-    )
+    post = priorbox.Postprocessor(priorbox.preset("yolov8"), score_threshold=0, max_detections=50)
+    outputs = outputs_for(2)
     copies = on_a_device(post, outputs, monkeypatch)[1]
     assert len(copies) == 2 and sum(copies) < outputs[0].numel() / 10
 

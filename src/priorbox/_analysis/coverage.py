@@ -120,6 +120,12 @@ def coverage(
         threshold: by default the model's own, from `priors.match_options`, and else 0.5. YOLOv5's is 0.25.
         letterbox: images keep their proportions and are centred (True) or put at the "top_left". By default they are
             stretched to the input, except for YOLOv5, YOLOv7 and the anchor-free models that letterbox.
+
+    Returns:
+        The report, for the whole data and by size, class and prior shape.
+
+    Raises:
+        ValueError: the data has no boxes, or an option is bad.
     """
     scoring = scoring_of(priors, threshold, letterbox)
     boxes = in_input(require_boxes(data), priors, scoring.letterbox)

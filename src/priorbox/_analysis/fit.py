@@ -34,6 +34,12 @@ def fit(
         free: tune every shape's width and height. By default the builder's own sizes and ratios are tuned, and the
             result's `parameters` has them.
         progress: show it on stderr; by default if that is a terminal.
+
+    Returns:
+        New priors, or the same ones if no clear gain was found.
+
+    Raises:
+        ValueError: the data has no boxes, or the model is anchor-free and so has nothing to tune.
     """
     scoring, seed = scoring_of(priors, threshold, letterbox), checks.integer("seed", seed, 0, 2**64)
     boxes, free = in_input(require_boxes(data), priors, scoring.letterbox), checks.flag("free", free)

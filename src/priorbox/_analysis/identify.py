@@ -182,6 +182,12 @@ def identify(boxes: ArrayLike | FilePath) -> Identification:
     `boxes` is (N, 4) in any format and unit, or flat, or Caffe's (1, 2, 4N); a .npy file of those; or
     Rockchip's box_priors.txt. Where several sizes give the same boxes, the preset's own is reported if it is one of
     them, and else the largest.
+
+    Returns:
+        The preset, whether it is exact, and how it differs if not.
+
+    Raises:
+        ValueError: the array is not (N, 4) finite numbers.
     """
     if isinstance(boxes, (str, os.PathLike)):
         with checks.within(boxes):

@@ -8,7 +8,14 @@ from .tuning import effective_numbers
 
 
 def config_snippet(priors: PriorBox) -> str:
-    """The sizes and ratios that made these priors, as their framework's configs spell them."""
+    """The sizes and ratios that made these priors, as their framework's configs spell them.
+
+    Returns:
+        Lines to put in place of the same keys in that framework's config.
+
+    Raises:
+        ValueError: no builder made these priors, or their layers were changed since.
+    """
     recipe = recipe_of(require_priors(priors))
     if recipe is None:
         raise ValueError("these priors were given as layers, so no config spells them; save() keeps them")

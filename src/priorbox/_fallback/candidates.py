@@ -30,11 +30,9 @@ def _scores(head: Head, settings: DetectSettings, thresholds: Floats) -> Floats:
         ):
             raise Refused(Code.NOT_LOGITS, 0)
         factors = softmax(factors) if ACTIVATIONS[settings.activation] == "softmax" else sigmoid(factors)
-    scores, objectness, invalid = (
-        factors[:, : len(thresholds)],
-        factors[:, len(thresholds) :],
-        ~_are_chances(head, factors),
-    )
+    scores = factors[:, : len(thresholds)]
+    objectness = factors[:, len(thresholds) :]
+    invalid = ~_are_chances(head, factors)
     checked = np.ones(factors.shape, bool)
     if "objectness" in head.parts and head.plan.coder.objectness == "root":
         checked[:, -1] = (scores > SLACK * thresholds * thresholds).any(axis=1)

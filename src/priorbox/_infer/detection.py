@@ -47,6 +47,13 @@ def decode(
             pair: the boxes, and (..., N, K, 2) points as x, y.
         normalized: results in fractions of the input, or in its pixels. By default they have the priors' unit.
         layout: "nchw" or "nhwc", for maps whose shapes would allow both.
+
+    Returns:
+        The boxes, or with `keypoints` a pair of the boxes and the points.
+
+    Raises:
+        ValueError: the shapes do not fit the priors.
+        TypeError: an output holds 8- or 16-bit integers and is not `Quantized`.
     """
     parts = {"offsets": offsets}
     if keypoints is not None:
@@ -100,6 +107,13 @@ def detect(
         letterbox: the photo kept its proportions, and was centred (True), put at the "top_left", placed by another
             convention, or put at (top, left, height, width) in the input's pixels.
         **options: those of `DetectOptions`.
+
+    Returns:
+        The objects, best first. The arrays are empty if there are none.
+
+    Raises:
+        ValueError: the shapes do not fit the priors, a value that is read is NaN or out of range, or an option is bad.
+        TypeError: an output holds 8- or 16-bit integers and is not `Quantized`.
     """
     outputs, signature, on_device = gather_parts(priors, _parts(offsets, scores, objectness, keypoints))
     detector: Detector = bound(priors, (bind_parts, signature, ONE_IMAGE, layout, tuple(options.items())))
@@ -121,6 +135,12 @@ def detect_batch(
     """`detect` for arrays with the images as a first axis, with the GIL released once.
 
     `source_size` and `letterbox` take one value for all images, or a list of tuples with one for each.
+
+    Returns:
+        One `Detections` for each image.
+
+    Raises:
+        ValueError: as for `detect`. The message names the image.
     """
     outputs, signature, on_device = gather_parts(priors, _parts(offsets, scores, objectness, keypoints))
     detector: Detector = bound(priors, (bind_parts, signature, MANY_IMAGES, layout, tuple(options.items())))

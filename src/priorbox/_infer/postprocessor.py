@@ -90,6 +90,7 @@ class Postprocessor:
 
     @property
     def priors(self) -> PriorBox:
+        """The description that this object was made from."""
         return self._priors
 
     def prepare(self, photo: Any, *, bgr: bool = False, letterbox: Letterbox = None, out: Any = None) -> NDArray[Any]:
@@ -118,6 +119,13 @@ class Postprocessor:
             outputs: an array, or a list or dict of them. Each may be a tensor on any device, or `Quantized`.
             source_size: the photo's (height, width), to get results in its pixels.
             letterbox: where this photo lies in the input, if not where the model's usually do.
+
+        Returns:
+            The objects, best first. The arrays are empty if there are none.
+
+        Raises:
+            ValueError: no export fits the shapes, or a value that is read is NaN or contradicts the export.
+            TypeError: an output holds 8- or 16-bit integers and is not `Quantized`.
         """
         return self._detect(outputs, ONE_IMAGE, source_size, letterbox)[0]
 

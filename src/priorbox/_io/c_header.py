@@ -163,6 +163,10 @@ def export_header(
         path: a .h file. It appears only once it is complete.
         name: that of the `priorbox_description`. Its parts have it before theirs.
         export: a name in `priors.exports`, or your own `Outputs`. By default the first.
+
+    Raises:
+        ValueError: the name cannot be used in C, or the model has no such export.
+        OSError: the file cannot be written.
     """
     suffix_among(path, (".h", ".hpp"))
     name, exports, recipe = c_identifier(name), exports_of(require_priors(priors)), recipe_of(priors)

@@ -95,6 +95,10 @@ def save_boxes(priors: PriorBox, target: FilePath | BinaryIO, *, name: str = "pr
         target: a path that ends in .npy, .bin, .csv, .json, .h or .txt; or an open binary file, which gets CSV. A .txt
             is Rockchip's box_priors.txt: a line for each of cy, cx, h and w, in fractions.
         name: the array's, in a C header.
+
+    Raises:
+        ValueError: the name has an unknown ending.
+        OSError: the file cannot be written.
     """
     require_priors(priors)
     if not isinstance(target, (str, os.PathLike)):
@@ -113,7 +117,11 @@ def save_boxes(priors: PriorBox, target: FilePath | BinaryIO, *, name: str = "pr
 
 
 def save(priors: PriorBox, path: FilePath) -> None:
-    """Writes `priors.to_dict()` as a .json file, which `load` reads. It appears only once it is complete."""
+    """Writes `priors.to_dict()` as a .json file, which `load` reads. It appears only once it is complete.
+
+    Raises:
+        OSError: the file cannot be written.
+    """
     suffix_among(path, [".json"])
     with replacing(path) as file:
         _write_within_limit(file, [json.dumps(require_priors(priors).to_dict(), indent=1).encode(), b"\n"])

@@ -44,7 +44,12 @@ def photo_size(path: FilePath) -> tuple[int, int]:
 
 
 def read_photo(path: FilePath) -> NDArray[Any]:
-    """An image file as an (H, W, 3) uint8 array, upright and as a viewer shows it. It needs the `images` extra."""
+    """An image file as an (H, W, 3) uint8 array, upright and as a viewer shows it. It needs the `images` extra.
+
+    Raises:
+        ValueError: the file is not an image, or is damaged.
+        OSError: it cannot be read.
+    """
     with _opened(path) as photo:
         from PIL.ImageOps import exif_transpose
 

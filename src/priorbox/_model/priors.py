@@ -125,18 +125,22 @@ class PriorBox:
 
     @property
     def layers(self) -> tuple[Layer, ...]:
+        """One for each feature map, in the order of the priors."""
         return self._layers
 
     @property
     def format(self) -> Format:
+        """The columns that `generate` gives by default."""
         return self._format
 
     @property
     def normalized(self) -> bool:
+        """Whether boxes are by default in fractions of the input, rather than in its pixels."""
         return self._normalized
 
     @property
     def coder(self) -> Coder:
+        """How the head's offsets and scores are read."""
         return self._coder
 
     @property
@@ -216,6 +220,12 @@ class PriorBox:
         normalized: fractions of the image, or pixels; by default `self.normalized`.
         out: a writable, contiguous buffer to fill, of N * 4 float32 values or as many bytes. The result
             is then a view of it.
+
+        Returns:
+            An (N, 4) float32 array, or `out` itself.
+
+        Raises:
+            ValueError: `out` has another size, is read-only or is not contiguous. Nothing is written then.
         """
         generator: Generator = bound(self, (_generator, format, normalized))
         return generator.generate(out)
@@ -229,6 +239,9 @@ class PriorBox:
         """The same model's priors for another input size.
 
         Grids that follow from strides are derived. Others belong to the backbone and need `feature_maps`.
+
+        Raises:
+            ValueError: the grids do not follow from the size and are not given, or belong to another size.
         """
         size, layers = checks.size("image_size", image_size), self._layers
         if feature_maps is not None:

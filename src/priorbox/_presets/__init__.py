@@ -28,6 +28,9 @@ def preset(name: str) -> PriorBox:
     """A published model's priors at its usual input size, with its coder, options and exports.
 
     Letter case does not matter.
+
+    Raises:
+        ValueError: there is no such preset. The message suggests near names.
     """
     return _built(_known(name)).replace()  # A copy, so that its tables go when its user is done with it.
 

@@ -41,6 +41,12 @@ def flatten(priors: PriorBox, maps: Sequence[Any], *, layout: Axes | None = None
     Args:
         maps: one array or tensor for each layer, with the images as a first axis, in any layout that `detect` takes.
         layout: "nchw" or "nhwc", for shapes that would allow both.
+
+    Returns:
+        An array or tensor of the maps' own library and device, which keeps their gradients.
+
+    Raises:
+        ValueError: the maps do not have the priors' grids, or their channels do not divide among the shapes.
     """
     if not isinstance(maps, (list, tuple)) or not all(hasattr(level, "shape") for level in maps):
         raise TypeError(f"maps must be a list with an array for each layer, got {type(maps).__name__}")

@@ -85,6 +85,12 @@ def match(priors: PriorBox, boxes: ArrayLike, *, out: Any = None, **options: Unp
             `source_size` does.
         out: a buffer to fill.
         **options: those of `ImageOptions`.
+
+    Returns:
+        The matches, in `out` if it is given.
+
+    Raises:
+        ValueError: as for `encode`.
     """
     given = Truth(truth.box_rows(priors, "boxes", boxes, options))
     try:
@@ -123,6 +129,12 @@ def encode(
         sparse: return `SparseTargets`, which have only the rows that are not background.
         out: an earlier call's result, or buffers in the same order, to fill again.
         **options: those of `ImageOptions`.
+
+    Returns:
+        `Targets` with a row for each prior, or with `sparse=True` `SparseTargets`.
+
+    Raises:
+        ValueError: a box, label or option is bad, or the model's rule is one that priorbox lacks. The message names it.
     """
     if labels is None:
         raise TypeError("labels must hold one whole number per box, got None; match() needs no labels")
@@ -154,7 +166,14 @@ def encode_batch(
     out: Sequence[Any] | None = None,
     **options: Unpack[ImageOptions],
 ) -> Targets | SparseTargets:
-    """`encode` for one list entry per image, with the GIL released once. Dense targets are stacked."""
+    """`encode` for one list entry per image, with the GIL released once. Dense targets are stacked.
+
+    Returns:
+        Targets with the images as a first axis, or sparse ones that count the rows of all images.
+
+    Raises:
+        ValueError: as for `encode`. Nothing is written to `out` unless all images are good.
+    """
     truth.require_per_image("boxes", boxes, None)
     truth.require_per_image("labels", labels, len(boxes))
     parts = [truth.box_rows(priors, f"boxes[{i}]", given, options) for i, given in enumerate(boxes)]

@@ -35,10 +35,8 @@ def efficientdet(
 ) -> PriorBox:
     """effdet's `Anchors`: yxyx in pixels. An aspect is a pair of factors (x, y), or width / height."""
     strides = rules.level_strides(min_level, max_level)
-    aspects, octaves = (
-        checks.each("aspect_ratios", aspect_ratios, _aspect, least=1),
-        rules.octaves("num_scales", num_scales),
-    )
+    aspects = checks.each("aspect_ratios", aspect_ratios, _aspect, least=1)
+    octaves = rules.octaves("num_scales", num_scales)
     given = anchor_scale if checks.is_list(anchor_scale) else [anchor_scale] * len(strides)
     scales = checks.per_layer("anchor_scale", given, checks.number, len(strides))
     layers = [

@@ -82,10 +82,8 @@ def insightface_retinaface(
 ) -> PriorBox:
     """InsightFace's RetinaFace, in pixels: squares of `scales` times `base_size`, around that size's middle pixel."""
     by_layer, base = rules.size_lists("scales", scales), checks.integer("base_size", base_size)
-    steps, grids = (
-        checks.per_layer("strides", strides, checks.number, len(by_layer)),
-        rules.grids(feature_maps, strides, len(by_layer)),
-    )
+    steps = checks.per_layer("strides", strides, checks.number, len(by_layer))
+    grids = rules.grids(feature_maps, strides, len(by_layer))
     layers = []
     for factors, step, grid in zip(by_layer, steps, grids, strict=True):
         shapes, offset = [(base * factor,) * 2 for factor in factors], (base - 1) / 2 / step

@@ -108,10 +108,8 @@ def tfod_ssd(
     chain = checks.each("scales", scales, checks.number, least=count)
     shapes = _shapes(chain, aspect_ratios, interpolated_scale_aspect_ratio, reduce_boxes_in_lowest_layer)
     base_height, base_width = checks.lengths("base_anchor_size", base_anchor_size)
-    grids, steps = (
-        rules.grids(feature_maps, strides, count),
-        rules.steps_or_fit(anchor_strides, count, "anchor_strides"),
-    )
+    grids = rules.grids(feature_maps, strides, count)
+    steps = rules.steps_or_fit(anchor_strides, count, "anchor_strides")
     cells = [[(w * base_width, h * base_height) for w, h in cell] for cell in shapes]
     layers = [rules.layer(cells[k], **grids[k], step=steps[k], units="shorter") for k in range(count)]
     if anchor_offsets is not None:

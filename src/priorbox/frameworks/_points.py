@@ -44,10 +44,8 @@ def scrfd(
         "plus_one": True,
         "letterbox": "top_left_by_height",
     }
-    coder, count = (
-        rules.sides("atss"),
-        checks.integer("num_anchors", num_anchors, high=checks.MAX_LIST),
-    )
+    coder = rules.sides("atss")
+    count = checks.integer("num_anchors", num_anchors, high=checks.MAX_LIST)
     priors = rules.points(image_size, strides, feature_maps, coder, exports, options, per_cell=count)
     is_published = count == 2 and tuple(strides) == (8, 16, 32)  # The anchors of others are not known.
     return priors.replace(match_options=_SCRFD_MATCHING if is_published else None)

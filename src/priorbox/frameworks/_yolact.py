@@ -39,10 +39,8 @@ def yolact(
     """`make_priors`, with `yolact_base`'s values: cx, cy, w, h in fractions. Scales are divided by `max_size`."""
     by_layer = rules.size_lists("pred_scales", pred_scales)
     groups = checks.per_layer("pred_aspect_ratios", pred_aspect_ratios, rules.size_lists, len(by_layer))
-    in_pixels, square = (
-        checks.flag("use_pixel_scales", use_pixel_scales),
-        checks.flag("use_square_anchors", use_square_anchors),
-    )
+    in_pixels = checks.flag("use_pixel_scales", use_pixel_scales)
+    square = checks.flag("use_square_anchors", use_square_anchors)
     if square and not in_pixels:
         raise ValueError("use_square_anchors is supported only with use_pixel_scales")
     divisor = checks.number("max_size", max_size) if in_pixels else 1

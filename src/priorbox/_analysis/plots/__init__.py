@@ -32,6 +32,12 @@ def plot(
     photo: a file or an (H, W, 3) array to draw over, stretched to the input.
     boxes: show instead the priors that `match` gives these (M, 4) xyxy boxes, with `threshold` and `normalized`.
     coverage: show instead that report's objects by width and height, coloured by best IoU, under the priors' shapes.
+
+    Returns:
+        The figure, for `save_plot` or matplotlib's own calls.
+
+    Raises:
+        ImportError: the `plot` extra is not installed.
     """
     require_priors(priors)
     with needs_extra("plot", "plotting"):

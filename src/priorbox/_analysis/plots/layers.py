@@ -69,10 +69,8 @@ def draw(priors: PriorBox, photo: NDArray[Any] | None) -> Figure:
     parts = zip(priors.layers, priors.feature_maps, priors.slices, strict=True)
     cells = [_middle_cell(layer, grid, boxes[part]) for layer, grid, part in parts]
     view, columns = canvas.view_of(size, np.vstack(cells)), 2 if count == 4 else min(count, 3)
-    rows, legend_rows = (
-        ceil(count / columns),
-        ceil(max(len(np.unique(np.rint(c[:, 2:] - c[:, :2]), axis=0)) for c in cells) / 3),
-    )
+    rows = ceil(count / columns)
+    legend_rows = ceil(max(len(np.unique(np.rint(c[:, 2:] - c[:, :2]), axis=0)) for c in cells) / 3)
     height = rows * (2.85 * canvas.proportion(view) + 0.45 + 0.18 * legend_rows) + 0.35
     figure = Figure((max(3 * columns, 5), height), layout="constrained")
     for k, (layer, cell) in enumerate(zip(priors.layers, cells, strict=True)):

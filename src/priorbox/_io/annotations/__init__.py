@@ -25,6 +25,13 @@ def read_annotations(path: FilePath, *, image_size: Size | None = None, images: 
     Args:
         images: another folder to seek the photos in.
         image_size: one (height, width) for all such images instead.
+
+    Returns:
+        The boxes, with the counts of what was left out.
+
+    Raises:
+        ValueError: there are no labels, most records are bad, or the images' sizes cannot be found.
+        OSError: a file cannot be read.
     """
     path = Path(path)
     path.stat()  # A missing path should say so, and not that it holds no labels.

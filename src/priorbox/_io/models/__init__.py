@@ -43,10 +43,8 @@ def _finishes_itself(model: ModelFile) -> ValueError:
 def _unknown(model: ModelFile) -> ValueError:
     if model.finishing_op:
         return _finishes_itself(model)
-    names, ports = (
-        fitting.fitting_presets(model),
-        f"its input {model.image} and outputs {' '.join(map(str, model.outputs))}",
-    )
+    names = fitting.fitting_presets(model)
+    ports = f"its input {model.image} and outputs {' '.join(map(str, model.outputs))}"
     advice = f"pass preset= (--preset) with its own among those that fit {ports}: {', '.join(names)}"
     no_fit = f"no preset fits {ports}; pass priors from a builder or a config as preset="
     return ValueError(f"the model does not say what it is; {advice if names else no_fit}")

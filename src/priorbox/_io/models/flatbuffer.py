@@ -11,12 +11,10 @@ from ..._checks import needs_extra
 with needs_extra("tflite", "reading a .tflite model"):
     from flatbuffers import number_types, table
 
-BYTE, FLAG, FLOAT, INT = (
-    number_types.Int8Flags,
-    number_types.BoolFlags,
-    number_types.Float32Flags,
-    number_types.Int32Flags,
-)
+BYTE = number_types.Int8Flags
+FLAG = number_types.BoolFlags
+FLOAT = number_types.Float32Flags
+INT = number_types.Int32Flags
 
 
 class Table:
