@@ -1,6 +1,7 @@
 site_name: priorbox
 theme:
   name: readthedocs
+  highlightjs: false
 nav:
   - index.md
   - Detecting: [models.md, inference.md, masks.md, embedding.md]
@@ -38,6 +39,7 @@ plugins:
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            show_labels: false
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true

@@ -64,12 +64,7 @@ def dali(priors, images):
 
 def against_peers(name, priors, images):
     t = race({peer.__name__: peer(priors, images) for peer in (ours, dali, torchvision)}, seconds=4, per=len(images))
-    row(
-        name,
-        *t.values(),
-        times(t["dali"] / t["ours"]),
-        times(t["torchvision"] / t["ours"]),
-    )
+    row(name, *t.values(), times(t["dali"] / t["ours"]), times(t["torchvision"] / t["ours"]))
 
 
 def hard_cases(ssd300, coco):

@@ -56,17 +56,9 @@ def openvino_priors(priors):
     inputs = [ops.parameter([2], np.int64) for _ in sizes]
     given, outputs = priors.parameters, []
     for k, grid in enumerate(inputs[1:]):
-        options = {
-            "min_size": np.ravel(given["min_sizes"][k]).tolist(),
-            "step": given["steps"][k],
-            "offset": 0.5,
-        }
+        options = {"min_size": np.ravel(given["min_sizes"][k]).tolist(), "step": given["steps"][k], "offset": 0.5}
         if "max_sizes" in given:
-            options |= {
-                "max_size": [given["max_sizes"][k]],
-                "aspect_ratio": given["aspect_ratios"][k],
-                "flip": True,
-            }
+            options |= {"max_size": [given["max_sizes"][k]], "aspect_ratio": given["aspect_ratios"][k], "flip": True}
         options = {key: np.float32(value).tolist() if key != "flip" else value for key, value in options.items()}
         outputs.append(ops.prior_box(grid, inputs[0], options | {"variance": [0.1, 0.1, 0.2, 0.2]}))
     run, results = compiled(outputs, inputs, sizes)
@@ -107,12 +99,7 @@ def against_peers(name, priors):
     }
     t = race(fillers(priors) | peers, seconds=3)
     fastest = min(t[peer] for peer in peers)
-    row(
-        name,
-        *t.values(),
-        times(t["ours"] / t["memset"]),
-        times(fastest / t["ours"]),
-    )
+    row(name, *t.values(), times(t["ours"] / t["memset"]), times(fastest / t["ours"]))
 
 
 def slowest_option(name, priors):
@@ -136,12 +123,7 @@ def slowest_option(name, priors):
 def resizing(priors):
     sizes = [(1080 + k % 17 - 8, 1920 + k % 23 - 11) for k in range(17 * 23)]
     ours, theirs, layers = cycle(sizes), cycle(sizes), plain_layers(priors)
-    t = race(
-        {
-            "ours": lambda: priors.resize(next(ours)).generate(),
-            "numpy": lambda: tuned_numpy(next(theirs), layers),
-        }
-    )
+    t = race({"ours": lambda: priors.resize(next(ours)).generate(), "numpy": lambda: tuned_numpy(next(theirs), layers)})
     row(
         "RetinaFace, `resize(size).generate()`, a new size near 1080p",
         *t.values(),

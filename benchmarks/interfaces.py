@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,40 @@ def write_labels(folder, images):
         (folder / "yolo" / f"{i}.txt").write_text("".join(f"0 {x / 640} {y / 480} 0.1 0.2\n" for x, y, _, _ in image))
 
 
+def later_heads(side):
+    """The numbers of objects and of pixels grow with the number of priors."""
+    side, rng = side // 32 * 32, np.random.default_rng(0)
+    seg, count = priorbox.preset("yolov8_seg").resize(side), side**2 // 8000
+    post, photo = priorbox.Postprocessor(seg, max_detections=None), np.zeros((2 * side, 3 * side, 3), np.uint8)
+    centres, sizes = seg.generate()[:, :2], rng.uniform(10, 120, (len(seg), 2))
+    output = np.float32(np.hstack([centres, sizes, np.zeros((len(seg), 80)), rng.normal(0, 1, (len(seg), 32))]).T[None])
+    output[0, rng.integers(4, 84, count), rng.choice(len(seg), count)] = 0.9
+    coarse = rng.normal(0, 1, (1, 32, side // 32, side // 32))
+    outputs = [output.copy(), np.float32(coarse).repeat(8, 2).repeat(8, 3)]
+    found = post(outputs, source_size=2 * side)
+    corners = np.float32(np.hstack([centres - sizes / 2, centres + sizes / 2]))
+    some = rng.choice(len(seg), 20 * count, replace=False)
+    turned, scores = np.float32(np.hstack([centres, sizes, rng.random((len(seg), 1))]))[some], rng.random(len(some))
+    truth, seen = (corners[some[:count]], some[:count] % 80), (corners, rng.random((len(seg), 80), np.float32))
+
+    def encode(name, **options):
+        return partial(priorbox.encode, priorbox.preset(name).resize(side), *truth, sparse=True, **options)
+
+    return {
+        "`prepare`": partial(post.prepare, photo),
+        "`Postprocessor`, with prototypes": partial(post, outputs, source_size=2 * side),
+        "`crops`": found.masks.crops,
+        "`rle`": found.masks.rle,
+        "`to_records`": found.to_records,
+        "`merge` of four tiles with masks": partial(priorbox.merge, [found] * 4, [(0, 0), (0, 9), (9, 0), (9, 9)]),
+        "`nms`, rotated": partial(priorbox.nms, turned, scores),
+        "`nms`, soft": partial(priorbox.nms, corners[some], scores, nms="soft"),
+        "`nms`, fast": partial(priorbox.nms, corners[some], scores, nms="fast"),
+        **{f"`encode`, {name}": encode(name) for name in ("torchvision_fcos", "nanodet", "scrfd", "yolov5")},
+        **{f"`encode`, {name}": encode(name, predictions=priorbox.Predictions(*seen)) for name in ("yolov8", "yolox")},
+    }
+
+
 def calls(folder, side, images):
     write_labels(folder, images)
     priors, data = priorbox.preset("retinaface").resize(side), priorbox.read_annotations(folder / "coco.json")
@@ -50,7 +85,7 @@ def calls(folder, side, images):
         return lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True)
 
     source = f"retinaface --size {side}"
-    return {
+    return later_heads(side) | {
         "`preset`, `resize`, `generate`": lambda: priorbox.preset("retinaface").resize(side).generate(),
         "`to_dict`, `load`": lambda: priorbox.load(priors.to_dict()),
         "`from_array`, `generate`": lambda: priorbox.from_array(
@@ -74,6 +109,7 @@ def calls(folder, side, images):
         "`read_annotations`, VOC": lambda: priorbox.read_annotations(folder / "voc"),
         "`read_annotations`, YOLO": lambda: priorbox.read_annotations(folder / "yolo", image_size=(480, 640)),
         "`coverage`": lambda: priorbox.coverage(priors, data),
+        "`coverage` of points": lambda: priorbox.coverage(priorbox.preset("yolov8").resize(side // 32 * 32), data),
         "`fit`": lambda: priorbox.fit(priors, data, progress=False),
         "`plot`, `savefig`": lambda: priorbox.plot(priors).savefig(io.BytesIO()),
         "`priorbox list`": command("list"),

@@ -104,13 +104,7 @@ def parser() -> argparse.ArgumentParser:
     detect.add_argument("--export", help="one of the preset's exports, where several have the model's shapes")
 
     add("list", "commands.list_presets", "list the presets")
-    _add_source(
-        add(
-            "info",
-            "commands.info",
-            "show a model's layers, classes, input, options and exports",
-        )
-    )
+    _add_source(add("info", "commands.info", "show a model's layers, classes, input, options and exports"))
 
     generate = add("generate", "commands.generate", "write the priors")
     _add_source(generate)
