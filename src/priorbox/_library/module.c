@@ -6,4 +6,7 @@ void *priorbox_init_bindings(void);
 void FILL_VARIANT(void *variant, void *entries);
 
 void priorbox_fill(void *variant, void *entries) { FILL_VARIANT(variant, entries); }
+#ifdef _WIN32
+__declspec(dllexport)
+#endif
 void *INIT_MODULE(void) { return priorbox_init_bindings(); }
