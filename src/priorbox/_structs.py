@@ -6,7 +6,7 @@ Python fills each once. Both sets of kernels read it as it is, and a C header is
 from ctypes import POINTER, Structure, c_char, c_double, c_float, c_int, c_size_t, sizeof
 from typing import Any
 
-from ._table import MAX_COLUMN_SETS, MAX_FORM, MAX_SCALES
+from ._table import MAX_COLUMN_SETS, MAX_FORM, MAX_SCALES, PARTS
 
 
 def _fields(**types: Any) -> list[tuple[str, Any]]:
@@ -49,3 +49,14 @@ class Export(Sized):
         background_last=c_int, check_boxes=c_int, classes=c_size_t, levels=c_int,
         axes=c_char * MAX_FORM * MAX_COLUMN_SETS, doubt=c_int, keypoints_in_pixels=c_int, in_photo=c_int,
     )  # fmt: skip
+
+    def parts(self) -> list[tuple[int, str, int]]:
+        """Each set of columns: its tensor, its part, and its width or 0."""
+        return [(c.tensor, PARTS[c.part], c.count) for c in self.column_sets[: self.column_set_count]]
+
+    def fixed_widths(self, bins: int | None, background: int | None) -> dict[str, int]:
+        """Those that follow from the coder and the number of classes."""
+        widths = {"offsets": 4 if self.decoded else 4 * (bins or 1), "objectness": 1, "labels": 1, "angle": 1}
+        if any(part == "labels" for _, part, _ in self.parts()):
+            return widths | {"scores": 1}
+        return widths | {"scores": self.classes + (background is not None)} if self.classes else widths

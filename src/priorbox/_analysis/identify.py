@@ -27,10 +27,12 @@ _TOLERANCE, _FLOAT16_TOLERANCE = 1e-5, 1e-3
 class Identification:
     """What `identify` found.
 
-    preset: the name of the preset that reproduces the array if `exact`, and else of the nearest.
-    priors: that preset at the array's size, in its format and unit.
-    also: other presets that reproduce it.
-    differences, first_row: how the array departs from `priors`, and where first, if it is not `exact`.
+    Attributes:
+        preset: the name of the preset that reproduces the array if `exact`, and else of the nearest.
+        priors: that preset at the array's size, in its format and unit.
+        also: other presets that reproduce it.
+        differences: how the array departs from `priors`, if it is not `exact`.
+        first_row: the first row that differs.
     """
 
     preset: str

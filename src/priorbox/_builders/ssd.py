@@ -43,12 +43,14 @@ def ssd(
 ) -> PriorBox:
     """Priors by ssd.pytorch's rule, as cx, cy, w, h in fractions of the image.
 
-    feature_maps: each layer's grid; by default ceil(image / step).
-    steps: pixels between centres; by default image / feature map.
-    min_sizes, max_sizes: pixels. A cell has the square min_size, then the square sqrt(min_size * max_size).
-    scales: both lists as one chain, with one entry more than there are layers.
-    aspect_ratios: width / height, per layer or for all. Each adds a box of min_size's area and its transpose.
-    clip: True clamps cx, cy, w and h to [0, 1]. A mode can also be named, as for `Layer`.
+    Args:
+        feature_maps: each layer's grid; by default ceil(image / step).
+        steps: pixels between centres; by default image / feature map.
+        min_sizes: the side of each layer's first square, in pixels.
+        max_sizes: each layer's second square has the side sqrt(min_size * max_size).
+        scales: both lists as one chain, with one entry more than there are layers.
+        aspect_ratios: width / height, per layer or for all. Each adds a box of min_size's area and its transpose.
+        clip: True clamps cx, cy, w and h to [0, 1]. A mode can also be named, as for `Layer`.
     """
     larger: Sequence[float | None]
     if scales is not None:
@@ -102,11 +104,13 @@ def from_paper(
 ) -> PriorBox:
     """Priors by the SSD paper's formulas, as cx, cy, w, h in fractions of the image.
 
-    s_min, s_max: the first and last layers' scales, as fractions of the width and of the height.
-    s_next: the scale after the last layer, for its extra square. By default the progression continues;
-        after a single layer, that gives s_max.
-    aspect_ratios: width / height, per layer or for all. Ratio 1 and each ratio's reciprocal are always
-        there, so [1, 2, 3, 1/2, 1/3] and [2, 3] mean the same.
+    Args:
+        s_min: the first layer's scale, as a fraction of the width and of the height.
+        s_max: the last layer's.
+        s_next: the scale after the last layer, for its extra square. By default the progression continues; after a
+            single layer, that gives s_max.
+        aspect_ratios: width / height, per layer or for all. Ratio 1 and each ratio's reciprocal are always there, so
+            [1, 2, 3, 1/2, 1/3] and [2, 3] mean the same.
     """
     maps = checks.each("feature_maps", feature_maps, checks.size, least=1)
     low, high = checks.number("s_min", s_min), checks.number("s_max", s_max)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .._layout import Misfit, Why
 from .._table import LAYOUTS, LEVELS, MAX_AXES
-from .forms import Found, Problem, column_sets, find_form
+from .forms import Found, Problem, find_form
 
 
 class Source(NamedTuple):
@@ -23,7 +23,7 @@ class Source(NamedTuple):
 
 def _sources(p: Problem, by_level: bool) -> list[Source]:
     sources = []
-    for number in sorted({tensor for tensor, part, _ in column_sets(p.export) if part != "prototypes"}):
+    for number in sorted({tensor for tensor, part, _ in p.export.parts() if part != "prototypes"}):
         stated = p.export.axes[number].value
         apart = by_level if p.listed is None else bool(p.listed[number])
         if stated and b"," not in stated:
@@ -99,7 +99,7 @@ def arrange(p: Problem) -> dict[int, Found]:
 
 def find_prototypes(p: Problem, tensors: dict[int, Found], images: int, channels: int) -> tuple[int, bool] | None:
     """Their tensor, among those that are left over, and whether its channels come last."""
-    numbers = [tensor for tensor, part, _ in column_sets(p.export) if part == "prototypes"]
+    numbers = [tensor for tensor, part, _ in p.export.parts() if part == "prototypes"]
     taken = {each.array for found in tensors.values() for each in found.placements}
     suspect, (width, height) = None, p.plan.side
 

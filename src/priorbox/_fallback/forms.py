@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._layout import ANY_IMAGES, MANY_IMAGES, Placement, Shape, Why
 from .._structs import Export
-from .._table import FORMS, LAYOUTS, MAX_AXES, ORDERS, PARTS
+from .._table import FORMS, LAYOUTS, MAX_AXES, ORDERS
 from .plan import Planned
 
 
@@ -25,18 +25,10 @@ class Found(NamedTuple):
     has_image_axis: bool = False
 
 
-def column_sets(export: Export) -> list[tuple[int, str, int]]:
-    return [(c.tensor, PARTS[c.part], c.count) for c in export.column_sets[: export.column_set_count]]
-
-
 def split_columns(p: Problem, number: int, total: int) -> list[tuple[str, int]] | None:
     """Each part of this tensor with its width, or None if they cannot share `total`."""
-    coder, sets = p.plan.coder, column_sets(p.export)
-    own = {"offsets": 4 if p.export.decoded else 4 * (coder.bins or 1), "objectness": 1, "labels": 1, "angle": 1}
-    if any(part == "labels" for _, part, _ in sets):
-        own["scores"] = 1
-    elif p.export.classes:
-        own["scores"] = p.export.classes + (coder.background is not None)
+    coder, sets = p.plan.coder, p.export.parts()
+    own = p.export.fixed_widths(coder.bins, coder.background)
     widths = [(part, count or own.get(part, 0)) for tensor, part, count in sets if tensor == number]
     rest = total - sum(width for _, width in widths)
     for k, (part, width) in enumerate(widths):

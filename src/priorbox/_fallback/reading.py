@@ -12,7 +12,7 @@ from .._table import MAX_ITEMS, PARTS, DetectionArrays, Doubles, Floats, Picked,
 from .arrange import arrange, find_prototypes
 from .decode import decode_image
 from .detect import detect_image
-from .forms import Problem, column_sets, split_columns
+from .forms import Problem, split_columns
 from .head import ROUNDING, Head
 from .plan import Planned
 
@@ -30,7 +30,7 @@ class Reading:
         listed: bytes | None = None,
         picked: bool = False,
     ) -> None:
-        finished = any(part == "labels" for _, part, _ in column_sets(export))
+        finished = any(part == "labels" for _, part, _ in export.parts())
         problem, parts = Problem(plan, export, shapes, images, picked or finished, listed), Parts()
         tensors = arrange(problem)
         for number, found in tensors.items():

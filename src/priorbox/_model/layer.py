@@ -25,17 +25,20 @@ _JUST_UNDER_ONE = 1 - 1e-12
 class Layer:
     """A grid of cells, each with the same shapes. Pairs are (y, x); one number stands for both.
 
-    widths, heights: one entry per shape, in `units`.
-    feature_map: the grid's (rows, columns) at this image size. Or give:
-    stride: the grid is ceil((image + margin) / stride) at any size. By default it is `step`.
-    margin: for networks that do not round up; -(stride - 1) rounds down.
-    step: pixels between centres; "fit" for image / grid; "floor" for that rounded down.
-        By default it is `stride`, or else "fit".
-    offset_x, offset_y: a centre is (cell + offset) * step. One number, or one per shape.
-    units: "pixels"; "image" for fractions of the width and of the height; "shorter" for fractions of the
-        shorter side; "step" for multiples of each axis' step.
-    clip: what is clamped to the image: "center_size" (cx, cy, w and h), "size" (w and h), "corners" or None.
-    order: "cell" runs by row, column, shape. "shape" runs by shape, row, column.
+    Attributes:
+        widths: one entry per shape, in `units`.
+        heights: likewise.
+        feature_map: the grid's (rows, columns) at this image size. Give this or `stride`.
+        stride: the grid is ceil((image + margin) / stride) at any size. By default it is `step`.
+        margin: for networks that do not round up; -(stride - 1) rounds down.
+        step: pixels between centres; "fit" for image / grid; "floor" for that rounded down. By default it is `stride`,
+            or else "fit".
+        offset_x: a centre is (cell + offset) * step. One number, or one per shape.
+        offset_y: likewise.
+        units: "pixels"; "image" for fractions of the width and of the height; "shorter" for fractions of the shorter
+            side; "step" for multiples of each axis' step.
+        clip: what is clamped to the image: "center_size" (cx, cy, w and h), "size" (w and h), "corners" or None.
+        order: "cell" runs by row, column, shape. "shape" runs by shape, row, column.
     """
 
     widths: tuple[float, ...]

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._layout import MANY_IMAGES, ONE_IMAGE, Misfit, Shape, Why
 from .._structs import Export
-from .._table import PARTS
 from .priors import PriorBox
 
 _LONGEST_SIDE_TRIED, _ROUND, _MOST_LISTED = 4096, 32, 6
@@ -84,15 +83,11 @@ def _wrong_levels(priors: PriorBox, name: str, shapes: Sequence[Shape], images: 
 
 
 def _wrong_columns(priors: PriorBox, export: Export, name: str, misfit: Misfit) -> str:
-    sets, coder = export.column_sets[: export.column_set_count], priors.coder
-    own = {"offsets": 4 if export.decoded else 4 * (coder.bins or 1), "objectness": 1, "labels": 1, "angle": 1}
-    if any(PARTS[columns.part] == "labels" for columns in sets):
-        own["scores"] = 1
-    elif export.classes:
-        own["scores"] = export.classes + (coder.background is not None)
+    coder = priors.coder
+    own = export.fixed_widths(coder.bins, coder.background)
     open_ended = {"keypoints": f"{2 + coder.visibility} for each keypoint", "scores": "one for each class"}
     expected, advice = [], ""
-    for part, count in ((PARTS[c.part], c.count) for c in sets if c.tensor == misfit.number):
+    for part, count in (each[1:] for each in export.parts() if each[0] == misfit.number):
         width = own.get(part, count)
         expected.append(
             f"{width} column{'s' * (width > 1)} of {part}" if width else open_ended.get(part, f"any {part}")
@@ -112,7 +107,7 @@ def explain_misfit(
     misfit: Misfit, priors: PriorBox, export: Export, shapes: Sequence[Shape], images: int, name: str | None = None
 ) -> str:
     """`name` is that of a part that was given by name, and `shapes` are then its own."""
-    parts = [PARTS[c.part] for c in export.column_sets[: export.column_set_count] if c.tensor == misfit.number]
+    parts = [part for tensor, part, _ in export.parts() if tensor == misfit.number]
     by_name, name, why = name is not None, name or f"the output of {' and '.join(parts)}", misfit.why
     if why == Why.WRONG_COUNT and not by_name:
         count, layers = export.tensor_count, len(priors.layers)

@@ -32,6 +32,8 @@ _LAYER_FIELDS = [field.name for field in fields(Layer)]
 
 
 class Location(NamedTuple):
+    """Where a prior lies: its layer, its cell's row and column, and its place among that cell's shapes."""
+
     layer: int
     row: int
     column: int
@@ -216,13 +218,13 @@ class PriorBox:
     def generate(self, *, format: Format | None = None, normalized: bool | None = None, out: Any = None) -> Floats:
         """The priors as an (N, 4) float32 array, layer after layer.
 
-        format: "cxcywh", "xyxy", "xywh", "yxyx" or "cycxhw"; by default `self.format`.
-        normalized: fractions of the image, or pixels; by default `self.normalized`.
-        out: a writable, contiguous buffer to fill, of N * 4 float32 values or as many bytes. The result
-            is then a view of it.
+        Args:
+            format: "cxcywh", "xyxy", "xywh", "yxyx" or "cycxhw"; by default `self.format`.
+            normalized: fractions of the image, or pixels; by default `self.normalized`.
+            out: a writable, contiguous buffer to fill, of N * 4 float32 values or as many bytes.
 
         Returns:
-            An (N, 4) float32 array, or `out` itself.
+            A new array, or a view of `out`.
 
         Raises:
             ValueError: `out` has another size, is read-only or is not contiguous. Nothing is written then.

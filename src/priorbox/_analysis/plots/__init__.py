@@ -29,9 +29,11 @@ def plot(
 ) -> "Figure":
     """A matplotlib figure. By default it has one panel per layer, with the grid and the middle cell's boxes.
 
-    photo: a file or an (H, W, 3) array to draw over, stretched to the input.
-    boxes: show instead the priors that `match` gives these (M, 4) xyxy boxes, with `threshold` and `normalized`.
-    coverage: show instead that report's objects by width and height, coloured by best IoU, under the priors' shapes.
+    Args:
+        photo: a file or an (H, W, 3) array to draw over, stretched to the input.
+        boxes: show instead the priors that `match` gives these (M, 4) xyxy boxes, with `threshold` and `normalized`.
+        coverage: show instead that report's objects by width and height, coloured by best IoU, under the priors'
+            shapes.
 
     Returns:
         The figure, for `save_plot` or matplotlib's own calls.

@@ -52,9 +52,7 @@ def read_annotations(path: FilePath, *, image_size: Size | None = None, images: 
     records = next((kind for kind in (in_xml, in_text, in_json) if kind.files), None)
     if records is None:
         others = [*in_json.passed_over, *in_xml.passed_over, *in_text.passed_over]
-        expected = (
-            "expected a COCO .json file, a data.yaml, or labels of VOC, YOLO, CVAT, Label Studio, LabelMe or DOTA"
-        )
+        expected = "expected a COCO .json file, a data.yaml, or VOC, YOLO, CVAT, Label Studio, LabelMe or DOTA labels"
         raise ValueError(f"{path}: {expected}; {others[0]}" if others else f"{path}: {expected}")
     data = records.finished(path)
     data.skipped = (*lost, *data.skipped)
