@@ -11,6 +11,7 @@ import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from glob import glob
 from pathlib import Path
+from subprocess import CalledProcessError
 
 from Cython.Compiler import Main
 from setuptools import Extension, setup
@@ -41,7 +42,7 @@ LIBRARY = Path("src/priorbox/_library")
 BINDINGS, ENTRY, KERNELS = Path("src/priorbox/_core.c"), LIBRARY / "entry.c", LIBRARY / "kernels.c"
 MACROS = [("Py_LIMITED_API", "0x030B0000")] if ABI3 else []
 MACROS += [] if X86_64 else [("PRIORBOX_BASELINE_ONLY", "1")]  # A universal2 build has an x86 half too.
-FAILURES = BaseError, CCompilerError, OSError
+FAILURES = BaseError, CCompilerError, OSError, CalledProcessError
 IN_PLACE_OF_PYTHON = """
 #include <stddef.h>
 typedef ptrdiff_t Py_ssize_t;
