@@ -200,7 +200,10 @@ def test_valid_frames_and_crops_are_not_refused():
 def test_tensors_of_other_libraries_and_in_other_orders():
     class OnlyDlpack:
         def __init__(self, array):
-            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+            self.array, self.__dlpack_device__ = array, array.__dlpack_device__
+
+        def __dlpack__(self, **options):
+            return self.array.__dlpack__(**options)
 
     output = decoded((4000, 300, 300, 99, 99, {7: 0.9}), columns=116)
     post, prototypes = Postprocessor(preset("yolov8_seg")), np.zeros((1, 32, 160, 160), np.float32)

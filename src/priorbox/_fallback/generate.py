@@ -8,15 +8,20 @@ from .._arrays import FLOAT32, output
 from .._table import Doubles, Floats, Format
 
 
+def _clamped(values: Doubles, high: float) -> Doubles:
+    """Unlike `clip` in some versions of NumPy, it leaves -0 as it is."""
+    return np.where(values < 0, 0, np.minimum(values, high))
+
+
 def _values(centres: Doubles, sizes: Doubles, span: float, clip: str | None, format: Format) -> Doubles:
     """One axis' two values for each (cell, shape)."""
     if clip == "center_size":
-        centres = centres.clip(0, span)
+        centres = _clamped(centres, span)
     if clip in ("center_size", "size"):
-        sizes = sizes.clip(0, span)
+        sizes = _clamped(sizes, span)
     low, high = centres - sizes / 2, centres + sizes / 2
     if clip == "corners":
-        low, high = low.clip(0, span), high.clip(0, span)
+        low, high = _clamped(low, span), _clamped(high, span)
         centres, sizes = (low + high) / 2, high - low
     first = centres if format in ("cxcywh", "cycxhw") else low
     second = high if format in ("xyxy", "yxyx") else sizes

@@ -5,6 +5,7 @@ of which it imports, and they run on the caller's current stream.
 """
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from math import log, prod
 from typing import Any
 
@@ -32,7 +33,7 @@ def _values(output: Any, numbers: Any) -> Any:
 def _copied(pieces: Sequence[Any]) -> list[Floats]:
     """In one copy."""
     joined = to_host(pieces[0] if len(pieces) == 1 else library_of(pieces[0]).concatenate(list(pieces)))
-    return np.split(joined, np.cumsum([len(piece) for piece in pieces])[:-1])
+    return [joined[start:stop] for start, stop in pairwise(accumulate(map(len, pieces), initial=0))]
 
 
 def _sigmoid(logits: Any) -> Any:
@@ -70,11 +71,9 @@ class Bounds:
         threshold = min(settings.score_thresholds[: settings.threshold_count], default=settings.score_threshold)
         limit = min(threshold**power, 1) / _MARGIN
         limit = (log(limit / (1 - limit)) if limit else -np.inf) if activation else limit
-        passes = np.logical_and.reduce([best >= limit for best in bests.values()])
-        self._count, self._rows = passes.shape[1], [np.flatnonzero(row) for row in passes]
-        factors = ([best[image, rows] for best in bests.values()] for image, rows in enumerate(self._rows))
-        chances = map(_sigmoid, factors) if activation else factors
-        self._bounds = [_MARGIN * np.prod(each, axis=0).clip(0) ** (1 / power) for each in chances]
+        self._passes = np.logical_and.reduce([best >= limit for best in bests.values()])
+        self._sampled = np.arange(_SAMPLED) * (self._passes.shape[1] - 1) // (_SAMPLED - 1)
+        self._bests, self._activation, self._power = list(bests.values()), activation, power
 
     @staticmethod
     def _statistics(placement: Placement, outputs: list[Any], background: int | None, activation: Any) -> list[Any]:
@@ -92,11 +91,15 @@ class Bounds:
 
     def best(self, image: int, most: int | None) -> tuple[Longs, float]:
         """So many of an image's rows, and the highest score that one of the others could have."""
-        rows, bounds, rest = self._rows[image], self._bounds[image], -1.0
-        if most is not None and len(rows) > most:
-            order = np.argpartition(-bounds, most)
-            rows, rest = rows[order[:most]], float(bounds[order[most]])
-        return np.union1d(rows, np.arange(_SAMPLED) * (self._count - 1) // (_SAMPLED - 1)).astype(np.int64), rest
+        is_picked, rest = self._passes[image].copy(), -1.0
+        if most is not None and np.count_nonzero(is_picked) > most:
+            rows = is_picked.nonzero()[0]
+            factors = [best[image, rows] for best in self._bests]
+            bounds = np.prod(_sigmoid(factors) if self._activation else factors, axis=0).clip(0)
+            others = np.argpartition(-bounds, most)[most:]
+            is_picked[rows[others]], rest = False, _MARGIN * float(bounds[others[0]]) ** (1 / self._power)
+        is_picked[self._sampled] = True
+        return is_picked.nonzero()[0], rest
 
 
 def copy_rows(parts: Parts, outputs: list[Any], picked: dict[int, Longs]) -> dict[int, list[Floats]]:
@@ -114,7 +117,7 @@ def copy_rows(parts: Parts, outputs: list[Any], picked: dict[int, Longs]) -> dic
         for each in placements:
             whole = copies[each.whole].reshape(-1, each.whole.columns)
             array[inside[each.whole]] = whole[:, each.first_column : each.first_column + each.columns]
-    ends = np.cumsum([0, *map(len, picked.values())])
+    ends = list(accumulate(map(len, picked.values()), initial=0))
     return {image: [array[ends[k] : ends[k + 1]] for array in arrays] for k, image in enumerate(picked)}
 
 
