@@ -49,7 +49,11 @@ def test_nms_equals_the_fallback(backend, seed, count, columns, mode, overlap, t
         options = {"nms": mode, "overlap": overlap, "iou_threshold": threshold, "score_threshold": 0.05}
         return priorbox.nms(boxes, scores, labels=labels if seed % 2 else None, **options)
 
-    np.testing.assert_allclose(call(), on_the_fallback(call), atol=1e-5)
+    ours, theirs = call(), on_the_fallback(call)
+    if "soft" in mode:  # Lowered scores that differ only by rounding may change places.
+        assert (np.diff(ours[1]) <= 0).all()
+        ours, theirs = (sorted(zip(*each, strict=True)) for each in (ours, theirs))
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 @compiled_only

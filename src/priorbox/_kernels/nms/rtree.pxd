@@ -28,22 +28,24 @@ cdef struct Node:
     Group groups[NODE_GROUPS]
     int32_t items[FANOUT]  # Boxes in a leaf, and nodes above.
     int32_t count, level
-    int32_t following  # The next leaf of a chain, or 0.
+    int32_t following, earlier_links  # In a chain: the next leaf or 0, and how many come before.
 
 cdef struct Tree:
     int64_t label
     int32_t root  # -1 until the label has a box.
+    int32_t last  # The end of its chain, or its root once it has branches.
 
 cdef struct Forest:  # It starts as zeros, and keeps its memory from one use to the next.
     float threshold
     Tree* trees  # By label, if those count from 0. For any others, `tree_for` makes it a hash table.
-    int tree_bits
+    int tree_bits, longest_chain
     Node* nodes
     Py_ssize_t tree_capacity, node_count, node_capacity
 
 
-cdef inline bint clear_forest(Forest* forest, Py_ssize_t most_labels, float threshold) noexcept nogil:
-    """False if memory ran out."""
+cdef inline bint clear_forest(Forest* forest, Py_ssize_t most_labels, float threshold, bint takes_all) noexcept nogil:
+    """If it `takes_all` candidates, fewer searches must pay for planting a tree. False if memory ran out."""
+    forest.longest_chain = 4 * LONGEST_CHAIN if takes_all else LONGEST_CHAIN
     forest.threshold, forest.tree_bits, forest.node_count = threshold, bits_for(most_labels) + 1, 0
     if not reserve(<void**>&forest.trees, &forest.tree_capacity, <Py_ssize_t>1 << forest.tree_bits, sizeof(Tree)):
         return False
@@ -155,7 +157,7 @@ cdef inline Py_ssize_t list_near(
 
 cdef inline int32_t new_node(Forest* forest, int32_t level) noexcept nogil:
     cdef Node* node = &forest.nodes[forest.node_count]
-    node.count, node.level, node.following = 0, level, 0
+    node.count, node.level, node.following, node.earlier_links = 0, level, 0, 0
     forest.node_count += 1
     return <int32_t>(forest.node_count - 1)
 
@@ -267,8 +269,8 @@ cdef inline bint plant_tree(Forest* forest, Tree* tree) noexcept nogil:
     """In place of a full chain. False if memory ran out."""
     cdef int32_t k, leaf = tree.root
     cdef Py_ssize_t _link
-    tree.root = new_node(forest, 1)
-    for _link in range(LONGEST_CHAIN):
+    tree.root = tree.last = new_node(forest, 1)
+    for _link in range(forest.longest_chain):
         for k in range(FANOUT):
             if not room_for_nodes(forest, MOST_NEW_NODES):
                 return False
@@ -286,15 +288,13 @@ cdef inline bint keep(Forest* forest, Tree* tree, Extent box, int32_t item) noex
     if not room_for_nodes(forest, MOST_NEW_NODES):
         return False
     if tree.root < 0:
-        tree.root = new_node(forest, 0)
-    cdef Node* last = &forest.nodes[tree.root]
-    cdef Py_ssize_t links = 1
-    while last.following:
-        last, links = &forest.nodes[last.following], links + 1
+        tree.root = tree.last = new_node(forest, 0)
+    cdef Node* last = &forest.nodes[tree.last]
     if not last.level:
-        if last.count == FANOUT and links < LONGEST_CHAIN:
-            last.following = new_node(forest, 0)
-            last = &forest.nodes[last.following]
+        if last.count == FANOUT and last.earlier_links + 1 < forest.longest_chain:
+            last.following = tree.last = new_node(forest, 0)
+            forest.nodes[tree.last].earlier_links = last.earlier_links + 1
+            last = &forest.nodes[tree.last]
         if last.count < FANOUT:
             append(last, box, item)
             return True

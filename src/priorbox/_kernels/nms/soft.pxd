@@ -1,5 +1,6 @@
 # Soft-NMS: the best box that is left is taken, and lowers the scores of those that it overlaps. All boxes are in the
-# suppressor's trees, so it meets only its neighbours. A key in the heap is brought up to date when it comes to the top.
+# suppressor's trees, so it meets only its neighbours. Boxes wait in their first order, and move to a heap if they have
+# been lowered when their turn comes. A key in the heap is brought up to date when it comes to the top.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t, uint64_t
@@ -28,18 +29,23 @@ cdef inline bint is_soft(int mode) noexcept nogil:
 
 cdef inline Contender* contenders_for(Suppressor* s, Py_ssize_t count) noexcept nogil:
     """For the caller to fill, in the order of the rivals. NULL if memory ran out."""
-    return <Contender*>borrow(&s.contenders, count * (sizeof(Contender) + sizeof(uint64_t) + 4) + sizeof(vec))
+    return <Contender*>borrow(&s.contenders, count * (sizeof(Contender) + 2 * sizeof(uint64_t) + 4) + sizeof(vec))
 
 
-cdef inline void sift_down(uint64_t* heap, Py_ssize_t count, uint64_t key) noexcept nogil:
-    """Puts `key` in place of the top."""
+cdef inline void sift_up(uint64_t* heap, Py_ssize_t at, uint64_t key) noexcept nogil:
+    while at and key < heap[(at - 1) // 2]:
+        heap[at], at = heap[(at - 1) // 2], (at - 1) // 2
+    heap[at] = key
+
+
+cdef inline void drop_top(uint64_t* heap, Py_ssize_t count) noexcept nogil:
+    """`count` keys are left. The gap sinks to the bottom first, as that takes no branch that is hard to predict."""
     cdef Py_ssize_t at = 0, child = 1
     while child < count:
-        child += child + 1 < count and heap[child + 1] < heap[child]
-        if key < heap[child]:
-            break
+        child += heap[child + 1] < heap[child]
         heap[at], at, child = heap[child], child, 2 * child + 1
-    heap[at] = key
+    if at < count:
+        sift_up(heap, at, heap[count])
 
 
 cdef inline Py_ssize_t lower_neighbours(
@@ -71,27 +77,28 @@ cdef inline const uint64_t* soften(
     Suppressor* s, Contender* all, const priorbox_detect_settings* settings, Py_ssize_t* found
 ) noexcept nogil:
     """The rivals must have been added best first. Returns the keys of those that are taken, in their order."""
-    cdef Py_ssize_t k, left = s.count, most = <Py_ssize_t>settings.max_detections or s.count
-    cdef uint64_t* heap = <uint64_t*>(all + s.count)
+    cdef Py_ssize_t k, waiting = 0, lowered = 0, most = <Py_ssize_t>settings.max_detections or s.count
+    cdef uint64_t* heap = <uint64_t*>(all + s.count)  # It grows into the places that the waiting boxes leave.
     cdef uint64_t* taken = heap + s.count
-    cdef uint64_t key
-    cdef bint is_in
-    for k in range(left):
+    cdef uint64_t key, first
+    for k in range(s.count):
         heap[k] = descending(all[k].score, <uint32_t>k)
     found[0] = 0
-    while left and found[0] < most:
-        k = <uint32_t>heap[0]
-        key, is_in = descending(all[k].score, <uint32_t>k), all[k].score > all[k].threshold
-        if is_in and key != heap[0]:
-            sift_down(heap, left, key)
+    while (lowered or waiting < s.count) and found[0] < most:
+        if lowered and (waiting == s.count or heap[0] < heap[waiting]):
+            first, lowered = heap[0], lowered - 1
+            drop_top(heap, lowered)
+        else:
+            first, waiting = heap[waiting], waiting + 1
+        k = <uint32_t>first
+        key = descending(all[k].score, <uint32_t>k)
+        if not all[k].score > all[k].threshold:
             continue
-        left -= 1
-        sift_down(heap, left, heap[left])
-        if is_in:
-            taken, found[0], all[k].threshold = taken - 1, found[0] + 1, INFINITY
-            taken[0] = key
-            if is_interrupted(s, 1 + lower_neighbours(s, all, k, settings, <float*>(heap + s.count)) // 16):
-                break
-    for k in range(found[0] // 2):
-        taken[k], taken[found[0] - 1 - k] = taken[found[0] - 1 - k], taken[k]
+        if key != first:
+            sift_up(heap, lowered, key)
+            lowered += 1
+            continue
+        taken[found[0]], found[0], all[k].threshold = key, found[0] + 1, INFINITY
+        if is_interrupted(s, 1 + lower_neighbours(s, all, k, settings, <float*>(taken + s.count)) // 16):
+            break
     return taken

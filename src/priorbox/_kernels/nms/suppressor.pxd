@@ -61,7 +61,7 @@ cdef inline bint clear_suppressor(
     s.extent[0], s.extent[1] = extent[0] if extent else 1, extent[1] if extent else 1
     s.reach = probiou_reach(s.threshold) if s.overlap == PRIORBOX_OVERLAP_PROBIOU else 0
     cdef bint below_iou = s.overlap <= PRIORBOX_OVERLAP_DIOU or s.threshold == 1
-    return clear_forest(&s.forest, groups, s.threshold if below_iou else 0)
+    return clear_forest(&s.forest, groups, s.threshold if below_iou else 0, settings.nms >= PRIORBOX_SOFT)
 
 
 cdef inline Status check_rotated(const priorbox_detect_settings* settings) noexcept nogil:
