@@ -1,16 +1,19 @@
 """`fit` beside k-means and random search: fitted on even images, and scored by recall at IoU 0.5 on odd ones."""
 
+import logging
 import random
 import sys
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from itertools import product
 from time import perf_counter
 from types import SimpleNamespace
 
 import numpy as np
-from harness import data, labelled_images, row, table
+import torch
+from harness import data, definitions, labelled_images, row, table
 
 import priorbox
 from priorbox._analysis.fit_grid import Bounds
@@ -75,8 +78,11 @@ def compare(name, priors, images):
 
 def by_yolov5(priors, images):
     """Its own search, with its defaults."""
-    from yolov5.utils.autoanchor import kmean_anchors
+    from tqdm import tqdm
 
+    modules = {"np": np, "random": random, "torch": torch, "tqdm": partial(tqdm, disable=True)}
+    texts = {"LOGGER": logging.getLogger(), "PREFIX": "", "TQDM_BAR_FORMAT": None}
+    kmean_anchors = definitions("yolov5", "utils/autoanchor.py", "kmean_anchors", **modules, **texts).kmean_anchors
     sides, parts = images.image_sizes[:, ::-1], np.split(images.boxes, images.starts[1:-1])
     sizes = ((boxes[:, 2:] - boxes[:, :2]) / side for boxes, side in zip(parts, sides, strict=True))
     dataset = SimpleNamespace(shapes=sides, labels=[np.pad(size, [(0, 0), (3, 0)]) for size in sizes])

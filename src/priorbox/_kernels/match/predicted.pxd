@@ -2,7 +2,7 @@
 # best pairs, and a prior that several choose goes to the box that suits it best, even if that one did not choose it.
 # Until the end, a claim's `forced` counts the boxes that chose it. Its `iou` then becomes its weight.
 
-from libc.math cimport INFINITY, M_PI, NAN, atan, log, sqrt
+from libc.math cimport INFINITY, M_PI, NAN, atan, log, pow, sqrt
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
@@ -20,9 +20,7 @@ from priorbox._kernels.detect.gathered cimport all_finite
 from priorbox._kernels.match.atss cimport Nearest, keep_lowest
 from priorbox._kernels.match.claims cimport Claim, Claims, claim_for, slot_for
 from priorbox._kernels.match.iou cimport Matcher
-from priorbox._kernels.match.predictions cimport (
-    CHANCE_ROUNDING, Reader, bad_prediction, is_probability, list_pairs, row_of_pair,
-)
+from priorbox._kernels.match.predictions cimport Reader, bad_prediction, is_probability, list_pairs, row_of_pair
 from priorbox._kernels.match.search cimport Search
 from priorbox._kernels.view.view cimport gather_box, gather_row, value_in
 from priorbox_c cimport PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_SIMOTA, PRIORBOX_RULE_TASK_ALIGNED, priorbox_match_settings
@@ -218,30 +216,31 @@ cdef inline Inlined choose_pairs(
     cdef Py_ssize_t wanted = dynamic_count(j, claims.count, &search.box, top_k, keys) if is_simota else top_k
     cdef Nearest best = Nearest(&keys[0], 0, wanted, 0)
     cdef Py_ssize_t k, row, count = list_pairs(&m.field, rule, &search.box, r)
-    cdef double bound = 0, background = 0, least = 0  # `least` is the square of the lowest metric that is kept.
+    cdef float overlap, least_overlap = 0
+    cdef double background = 0, least = 0  # `least` is the square of the lowest metric that is kept.
     cdef float chance
     cdef Box predicted
     cdef Rating rating
     for k in range(count - 1, -1, -1):  # The coarse levels suit large boxes, and soon leave the rest no chance.
         row = row_of_pair(r, k, count)
         gather_box(&r.boxes, row, &predicted)
-        if not is_simota:  # The plain IoU bounds the complete one, and mostly spares reading the score.
-            bound = sixth_power(iou_of(&search.box, &predicted))
-            if CHANCE_ROUNDING * bound * bound < least and all_finite(predicted.v, 4):
-                continue
+        overlap = 1 if is_simota else iou_of(&search.box, &predicted)
+        if overlap < least_overlap and all_finite(predicted.v, 4):  # It bounds the CIoU, and spares reading the score.
+            continue
         chance = chance_at(j, rule, search, row)
         if not (all_finite(predicted.v, 4) and is_probability(chance)):
             result[0] = bad_prediction(r.priors[k])
             return
         if is_simota:
             background = j.standings[slot_for(claims, r.priors[k])[0]].background_cost
-        elif chance * bound * bound < least:
+        elif chance * sixth_power(<double>overlap * overlap) < least:
             continue
         rating = rate(rule, &search.box, &predicted, chance, background)
         if is_simota or <float>rating.merit > 0:
             keep_lowest(&best, descending(<float>rating.merit, <uint32_t>k))
         if not is_simota and best.count == top_k:
             least = SLACK * <double>value_of(keys[top_k - 1]) * value_of(keys[top_k - 1])
+            least_overlap = SLACK * <float>pow(least, 1.0 / 12)
     cdef Claim* claim
     cdef Standing* standing
     cdef Py_ssize_t rank
