@@ -1,4 +1,5 @@
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -60,3 +61,9 @@ def test_info_and_export(cli, files):
     assert "Outputs(" not in out and "\x1b" not in out
     assert cli("export", "best.onnx", "-o", "model.h")[0] == 0
     assert all(word in (files / "model.h").read_text() for word in ('"dog"', "PRIORBOX_CHANNELS_RGB", "114, /* pad */"))
+
+
+def test_a_bare_install_is_told_the_one_extra_that_it_needs(cli, monkeypatch):
+    for package in "onnx", "onnxruntime":
+        monkeypatch.setitem(sys.modules, package, None)
+    assert "priorbox[detect]" in cli("detect", "best.onnx", "photo.jpg")[2]

@@ -42,11 +42,11 @@ def _print_groups(title: str, measure: str, groups: list[Group]) -> None:
 
 
 def _print_report(report: Coverage, priors: PriorBox) -> None:
-    measure, reached = report.measure, f"{report.threshold:g}: {report.recall:.1%}"
+    measure, threshold, recall = report.measure, f"{report.threshold:g}", f"{report.recall:.1%}"
     if measure == "points":
-        print(f"boxes whose points reach {reached}; boxes that hold no point: {(report.best_ious == 0).sum()}")
+        print(f"{recall} of the boxes hold {threshold} or more points; {(report.best_ious == 0).sum()} hold none")
     else:
-        print(f"recall at {measure} {reached}; mean best {measure}: {report.mean_iou:.3f}")
+        print(f"recall at {measure} {threshold}: {recall}; mean best {measure}: {report.mean_iou:.3f}")
     _print_groups("size (pixels)", measure, report.by_size)
     _print_groups("class", measure, sorted(report.by_class, key=lambda group: -group.boxes))
     print()

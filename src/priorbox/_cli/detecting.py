@@ -13,7 +13,7 @@ from priorbox import Detections, Postprocessor
 from .drawing import PHOTO_FILES, save_drawing
 from .outputs import refuse_to_overwrite
 from .priors import priors_from
-from .runtimes import Runtime, runtime_for
+from .runtimes import Runtime, require_runtime, runtime_for
 from .tables import print_table, printable
 
 
@@ -63,14 +63,14 @@ def _detect(post: Postprocessor, runtime: Runtime, photo: np.ndarray, threshold:
 def _print_rows(path: Path, found: Detections) -> None:
     print(printable(f"{path}: {len(found)} found"))
     names = found.names or found.labels.tolist()
-    rows = [
-        (n, f"{s:.3f}", *(f"{v:.1f}" for v in box)) for n, s, box in zip(names, found.scores, found.boxes, strict=True)
-    ]
+    columns = zip(names, found.scores, found.boxes, strict=True)
+    rows = [(name, f"{score:.3f}", *(f"{value:.1f}" for value in box)) for name, score, box in columns]
     if rows:
         print_table(("class", "score", "x1", "y1", "x2", "y2"), rows)
 
 
 def detect(arguments: Namespace) -> int:
+    require_runtime(arguments.source)
     photos, priors = _photos(arguments.photos), priors_from(arguments)
     threshold: priorbox.DetectOptions = {} if arguments.threshold is None else {"score_threshold": arguments.threshold}
     post = Postprocessor(priors, arguments.export, **threshold)

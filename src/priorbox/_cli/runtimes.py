@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -24,8 +25,8 @@ def _plain_errors(runtime: str) -> Iterator[None]:
 
 
 def _onnx_runtime(path: str) -> Runtime:
-    with needs_extra("detect", "running an .onnx model"):
-        import onnxruntime
+    import onnxruntime
+
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Many models come with dozens of harmless warnings.
@@ -42,8 +43,8 @@ def _onnx_runtime(path: str) -> Runtime:
 
 
 def _litert(path: str) -> Runtime:
-    with needs_extra("litert", "running a .tflite model"):
-        from ai_edge_litert.interpreter import Interpreter
+    from ai_edge_litert.interpreter import Interpreter
+
     with _plain_errors("LiteRT"):
         model = cast(Any, Interpreter)(path)  # It has no annotations.
         model.allocate_tensors()
@@ -58,7 +59,18 @@ def _litert(path: str) -> Runtime:
     return Runtime(run, int(image["shape"][0]), False)
 
 
+_RUNTIMES = {".onnx": ("detect", "onnxruntime", _onnx_runtime), ".tflite": ("litert", "ai_edge_litert", _litert)}
+
+
+def require_runtime(path: str) -> None:
+    """Its extra includes the others that `detect` needs, so it is the one to ask for first."""
+    if (suffix := Path(path).suffix.lower()) in _RUNTIMES:
+        extra, package, _ = _RUNTIMES[suffix]
+        with needs_extra(extra, f"running a {suffix} file"):
+            import_module(package)
+
+
 def runtime_for(path: str) -> Runtime:
-    if (suffix := Path(path).suffix.lower()) not in (".onnx", ".tflite"):
+    if (suffix := Path(path).suffix.lower()) not in _RUNTIMES:
         raise ValueError(f"{path}: detect runs .onnx and .tflite models")
-    return _onnx_runtime(path) if suffix == ".onnx" else _litert(path)
+    return _RUNTIMES[suffix][2](path)

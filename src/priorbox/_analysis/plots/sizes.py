@@ -42,9 +42,8 @@ def draw(priors: PriorBox, report: Coverage) -> Figure:
     axes.grid(color="#E8E8E8", linewidth=0.6)
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(title="Prior shapes", loc="lower right", fontsize=8, title_fontsize=9, edgecolor="#E8E8E8")
-    axes.set_title(
-        f"{report.recall:.1%} of {report.boxes:,} objects reach {report.measure} {report.threshold:g}", fontsize=11
-    )
+    goal = f"hold {report.threshold:g} or more points" if is_count else f"reach {report.measure} {report.threshold:g}"
+    axes.set_title(f"{report.recall:.1%} of {report.boxes:,} objects {goal}", fontsize=11)
     bar = figure.colorbar(dots, label="Points inside" if is_count else f"Best {report.measure}", shrink=0.8)
     bar.ax.axhline(report.threshold, color="black", linewidth=1)
     return figure
