@@ -98,6 +98,7 @@ class BuildKernels(build_ext):
         except FAILURES as error:
             if REQUIRED:
                 raise
+            self.has_library = False
             self.warn(f"the kernels were not compiled, so the NumPy fallback will serve: {error}")
 
     def run(self) -> None:
@@ -114,7 +115,7 @@ class BuildKernels(build_ext):
 
     def build_library(self, folder: Path) -> None:
         if not self.has_library:
-            raise CCompilerError(f"{KERNELS} did not compile")
+            raise CCompilerError("the kernels did not compile without Python")
         self.link_library([self.compiled(LIBRARY / "dispatch.c", BASELINE), *self.kernels.values()], folder)
         for note in [*LIBRARY.glob("cmake/*/*"), *LIBRARY.glob("pkgconfig/*")]:
             target = folder / note.relative_to(LIBRARY)
