@@ -65,7 +65,8 @@ def later_heads(side):
         "`nms`, soft": partial(priorbox.nms, corners[some], scores, nms="soft"),
         "`nms`, fast": partial(priorbox.nms, corners[some], scores, nms="fast"),
         **{f"`encode`, {name}": encode(name) for name in ("torchvision_fcos", "nanodet", "scrfd", "yolov5")},
-        **{f"`encode`, {name}": encode(name, predictions=priorbox.Predictions(*seen)) for name in ("yolov8", "yolox")},
+        "`encode`, yolov8": encode("yolov8", predictions=priorbox.Predictions(*seen)),
+        "`encode`, yolox": encode("yolox", predictions=priorbox.Predictions(*seen, seen[1][:, 0])),
     }
 
 

@@ -68,7 +68,7 @@ def test_every_preset(described, name):
     rule = priors.match_options.get("rule")
     if rule in ("ratio", "task_aligned", "simota") or (priors.coder.assigner and not rule):
         with pytest.raises(
-            ValueError, match="rule that priorbox lacks|only sparse targets|needs labels, and predictions"
+            ValueError, match="rule that priorbox lacks|only sparse targets|needs labels, and each prior"
         ):
             model.encode(*truth, False, **options)
         return
@@ -197,6 +197,7 @@ def test_rules_that_are_sparse_or_go_by_predictions(name, described):
     priors, rng = priorbox.preset(name).resize((96, 128)), np.random.default_rng(0)
     boxes, labels, count = random_boxes(rng, 9, (96, 128)), rng.integers(0, 3, 9), len(priors)
     seen = [] if name == "yolov5" else [random_boxes(rng, count, (96, 128)), rng.random((3, count), np.float32).T]
+    seen += [rng.random((count, 1), np.float32)] * (name == "yolox")
     options = {"ignore": np.float32([[0, 0, 30, 30]]), "valid_size": (96, 100)}
     given = {"predictions": priorbox.Predictions(*seen)} if seen else {}
     targets = priorbox.encode(priors, boxes, labels, sparse=True, **options, **given)

@@ -119,6 +119,8 @@ def test_bad_predictions(backend, name):
         r"predictions.boxes must have the shape \(2, 252, 4\)": Predictions(seen.boxes[:, 1:], seen.scores),
         "predictions.scores has 1 classes": Predictions(seen.boxes, seen.scores[..., :1]),
     }
+    if name == "yolox":
+        wrong["predictions.objectness is needed"] = Predictions(seen.boxes, seen.scores)
     for message, given_predictions in wrong.items():
         with pytest.raises(ValueError, match=message):
             priorbox.encode_batch(priors, boxes, labels, predictions=given_predictions, out=out)

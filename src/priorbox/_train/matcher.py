@@ -39,6 +39,7 @@ class Matcher:
         in_pixels = self.rule not in ("iou", "atss")
         self.takes_fractions = in_pixels and (priors.normalized if self.normalized is None else self.normalized)
         plan = plan_of(priors, False if in_pixels else self.normalized, bool(settings.float32_corners))
+        self._has_objectness = priors.coder.objectness is not None
         self._matching = _backend.kernels.Matching(plan, settings)
 
     def read_predictions(self, truth: Truth, given: Any) -> None:
@@ -50,11 +51,12 @@ class Matcher:
                 "predictions=priorbox.Predictions(boxes, scores) to encode or encode_batch"
             )
         parts = predictions.checked(given, truth, self._count)
+        if self._has_objectness and given.objectness is None:
+            raise ValueError("this head has an objectness, so predictions.objectness is needed too")
         if any(map(arrays.is_on_device, parts)):
             rows, boxes = self._matching.pairs(truth)
-            truth.predictions = predictions.gathered(
-                parts, rows, None if self.rule == "simota" else truth.labels[boxes]
-            )
+            labels = None if self.rule == "simota" else truth.labels[boxes]
+            truth.predictions = predictions.gathered(parts, rows, labels)
         else:
             truth.predictions = predictions.in_place(parts)
 

@@ -55,7 +55,7 @@ cdef inline bint read_prediction(
 cdef inline bint read_predictions(Predictions* seen, const Plan* plan, const priorbox_truth* t) noexcept nogil:
     cdef int64_t highest = 0
     cdef size_t k
-    if not usable(t.labels, t.count, 8):
+    if not usable(t.labels, t.count, 8) or (plan.coder.objectness and t.predicted_objectness == NULL):
         return False
     for k in range(t.count):
         highest = max(highest, min(t.labels[k], <int64_t>PRIORBOX_MAX_ITEMS))
@@ -151,7 +151,7 @@ cdef inline Status encode_truth(
         return bad_argument("under this rule a prior can serve several boxes, so there are only sparse targets")
     if needs_predictions(settings.rule):
         if not read_predictions(&seen, plan, &t):
-            return bad_argument("this rule needs labels, and predictions for each prior and for each of those labels")
+            return bad_argument("this rule needs labels, and each prior's predicted box, classes and any objectness")
         batch.predictions, batch.objects.labels = &seen, t.labels
     if out.sparse:
         return encode_listed(plan, &batch, &settings, &rows, out)
