@@ -16,10 +16,5 @@ def described_by(model: object) -> tuple[PriorBox, Export, DetectSettings, Match
     if not isinstance(model, (PriorBox, Postprocessor)):
         raise TypeError(f"expected a priorbox.Postprocessor or PriorBox, got {type(model).__name__}")
     post = model if isinstance(model, Postprocessor) else Postprocessor(model)
-    own = own_match_options(post.priors)
-    return (
-        post.priors,
-        *structs_of(post),
-        matching(own).settings,
-        missing_rule(post.priors, own.get("rule")) is not None,
-    )
+    settings = matching(own_match_options(post.priors)).settings
+    return post.priors, *structs_of(post), settings, missing_rule(post.priors) is not None

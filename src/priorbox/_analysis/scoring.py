@@ -39,11 +39,8 @@ def scoring_of(priors: PriorBox, threshold: float | None, letterbox: Padding | N
     elif assigner not in (None, "other") or coder.form != "center":
         usual = priors.detect_options.get("letterbox")
         own = Scoring("points", 1, usual if usual not in (None, "pad") else False)
-    threshold = (
-        own.threshold
-        if threshold is None
-        else checks.number("threshold", threshold, high=MAX_PRIORS if own.measure == "points" else 1)
-    )
+    highest = MAX_PRIORS if own.measure == "points" else 1
+    threshold = own.threshold if threshold is None else checks.number("threshold", threshold, high=highest)
     return Scoring(own.measure, threshold, own.letterbox if letterbox is None else letterbox)
 
 

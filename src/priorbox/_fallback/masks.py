@@ -20,7 +20,7 @@ class _Frame:
         start, length = (photo[3:1:-1], photo[5:3:-1]) if photo is not None and is_placed else (0, plan.side)
         self.start, self.length = start * self.cells / plan.side, length * self.cells / plan.side
         whole = (factor for factor in (1, 2, 4) if not (factor * np.append(self.start, self.length) % 1).any())
-        self.factor = next(whole, 1)  # Ultralytics enlarges the cells until the letterbox's padding is whole ones.
+        self.factor = next(whole, 1)  # The cells are enlarged until the letterbox's padding is whole ones.
 
     def kept_cells(self, boxes: Floats) -> Doubles:
         """YOLACT keeps the cells of the box and one more on each side: (masks, first or stop, x or y)."""

@@ -1,4 +1,4 @@
-"""The rules for points, and YOLOv5's. Each returns its claims: priors, their boxes and perhaps weights."""
+"""The rules for points, and the ratio rule. Each returns its claims: priors, their boxes and perhaps weights."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ def by_fcos(plan: Planned, usable: Flags, boxes: Floats) -> Claims:
     for k, box in enumerate(boxes):
         centre, farthest = (box[:2] + box[2:]) * HALF, np.hstack([points - box[:2], box[2:] - points]).max(axis=1)
         near = _within(points, np.maximum(box[:2], centre - radius), np.minimum(box[2:], centre + radius))
-        smallness = (np.float32(1e8) - areas(box)).clip(1)  # As in torchvision, this rounds areas to multiples of 8.
+        smallness = (np.float32(1e8) - areas(box)).clip(1)  # On purpose, this rounds areas to multiples of 8.
         wins = usable & near & (low < farthest) & (farthest < high) & (smallness > best)
         best[wins], owners[wins] = smallness, k
     priors = np.flatnonzero(best)
@@ -43,7 +43,7 @@ def by_fcos(plan: Planned, usable: Flags, boxes: Floats) -> Claims:
 
 
 def _cells_around(place: np.float32, cells: int) -> list[int]:
-    """Its own cell and then its neighbours. On a border between two, YOLOv5 takes the one before and its own again."""
+    """Its own cell and then its neighbours. On a border between two, it takes the one before and its own again."""
     sides = (place, place - HALF), (np.float32(cells) - place, place + HALF)
     neighbours = [at for room, at in sides if room > 1 and room % 1 < 0.5]
     return [int(np.clip(at, 0, cells - 1)) for at in [place, *neighbours]]
@@ -82,7 +82,7 @@ def pairs_of(plan: Planned, usable: Flags, box: Floats, rule: str) -> Longs:
 
 
 def _complete_iou(box: Doubles, others: Doubles) -> Doubles:
-    """With Ultralytics' epsilons, and not below 0."""
+    """With the rule's own epsilons, and not below 0."""
     (width, height), (widths, heights) = box[2:] - box[:2] + [0, 1e-7], (others[:, 2:] - others[:, :2] + [0, 1e-7]).T
     shared = (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(axis=1)
     plain = shared / (width * height + widths * heights - shared + 1e-7)

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._table import Doubles, Floats
 
-LEAST_DISTANCE = 1e-7  # Ultralytics' floor under ProbIoU's distance, and under its root.
+LEAST_DISTANCE = 1e-7  # The floor under ProbIoU's distance, and under its root.
 TOUCHING = 1e-12  # Of the smaller area: what rounding leaves of boxes that only touch.
 
 

@@ -30,7 +30,7 @@ def _encoded(plan: Planned, image: Image, priors: Longs, owners: Longs) -> tuple
     first, second = (box[:, :2] + box[:, 2:]) / 2, box[:, 2:] - box[:, :2]
     if coder.form == "sides":
         first, second = (centres - box[:, :2]) / sizes, (box[:, 2:] - centres) / sizes
-    elif coder.gain:  # YOLOv5's loss takes the box itself, in steps from the cell's corner.
+    elif coder.gain:  # Such a head's loss takes the box itself, in steps from the cell's corner.
         first, second = (first - corners) / steps, second / steps
     else:
         first = (first - centres) / units

@@ -1,6 +1,7 @@
 """The bound detector, which every way of decoding and detecting goes through."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,7 +96,7 @@ class Detector:
 
     def _from_best_rows(self, outputs: list[Any], photos: Doubles | None, bounds: device.Bounds) -> list[Detections]:
         """With a cap, the best few rows will do if they fill it with scores that no other row could reach."""
-        cap, found, export = self.settings.max_detections, dict[int, Detections](), self._for_picked_rows()
+        cap, found, export = self.settings.max_detections, dict[int, Detections](), self._for_picked_rows
         is_open = SUPPRESSIONS[self.settings.nms] == "weighted" or self._coder.objectness == "product_after"
         most = _ROWS_FOR_A_DETECTION * cap if cap and not is_open else None
         while best := {image: bounds.best(image, most) for image in range(self._images) if image not in found}:
@@ -113,6 +114,7 @@ class Detector:
             most = most and most * _ROWS_FOR_A_DETECTION
         return [found[image] for image in range(self._images)]
 
+    @cached_property
     def _for_picked_rows(self) -> Export:
         export = Export.from_buffer_copy(self._export)
         export.tensor_count = export.column_set_count = len(self.parts)

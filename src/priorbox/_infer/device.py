@@ -86,8 +86,8 @@ class Bounds:
         best = _values(output, xp.amax(others, axis=-1))
         if activation == "softmax":  # A class's score is at most the sigmoid of its lead over any other column.
             best = best - _values(output, xp.amin(grid, axis=-1) if background is None else grid[..., background])
-        extremes = [grid.min()] if others is grid else [grid.min(), grid[..., background].max()]
-        return [best, _values(output, extremes[0] if others is grid else xp.stack(extremes))]
+        extremes = grid.min() if others is grid else xp.stack([grid.min(), grid[..., background].max()])
+        return [best, _values(output, extremes)]
 
     def best(self, image: int, most: int | None) -> tuple[Longs, float]:
         """So many of an image's rows, and the highest score that one of the others could have."""

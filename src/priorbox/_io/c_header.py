@@ -90,7 +90,7 @@ def _boxes(priors: PriorBox, name: str) -> list[str]:
             keypoint_gain=coder.keypoint_gain,
             keypoints_from_corner=coder.keypoint_origin == "corner",
             visibility=coder.visibility,
-            unknown_assigner=missing_rule(priors, own_match_options(priors).get("rule")) is not None,
+            unknown_assigner=missing_rule(priors) is not None,
             inset=coder.inset,
             squashed_angle=coder.squashed_angle,
         ),

@@ -13,9 +13,9 @@ def own_match_options(priors: PriorBox) -> dict[str, Any]:
     return ({"rule": assigner} if assigner in _KNOWN else {}) | priors.match_options
 
 
-def missing_rule(priors: PriorBox, rule: str | None) -> str | None:
-    """The name of the head's rule, if priorbox lacks it. `rule` is one that the model or the user states."""
-    coder = priors.coder
+def missing_rule(priors: PriorBox, rule: str | None = None) -> str | None:
+    """The name of the head's rule, if priorbox lacks it. A user's `rule` takes the place of the model's."""
+    coder, rule = priors.coder, rule or own_match_options(priors).get("rule")
     is_known = rule is not None or not (coder.assigner or coder.form == "sides")
     can_encode = not coder.inset and (
         bool(coder.gain) if rule == "ratio" and coder.squared else not (coder.gain or coder.squared)

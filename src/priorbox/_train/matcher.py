@@ -30,7 +30,7 @@ class Matcher:
     def __init__(self, priors: PriorBox, *options: tuple[str, Any]) -> None:
         own, given = own_match_options(priors), dict(options)
         settings, self.normalized = checks.made_once(_CHECKED, (*own.items(), None, *options), _checked, own, given)
-        if rule := missing_rule(priors, given.get("rule", own.get("rule"))):
+        if rule := missing_rule(priors, given.get("rule")):
             raise ValueError(f"this head is trained by {rule}, which priorbox lacks or cannot apply with these options")
         if settings.scale_count not in (0, 1, sum(priors.per_cell)):
             raise ValueError(f"anchor_scales must be one number, or one for each of the {sum(priors.per_cell)} shapes")

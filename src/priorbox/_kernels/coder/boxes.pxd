@@ -43,7 +43,7 @@ cdef inline void encode_box(const Plan* plan, const Box* prior, const Box* box, 
 cdef inline void encode_for_loss(
     const Plan* plan, int32_t index, const Box* prior, const Box* box, float* offsets
 ) noexcept nogil:
-    """The distances to the sides, in the prior's size. Or for YOLOv5 the box, in steps from its cell's corner."""
+    """The distances to the sides, in the prior's size. Or with a gain the box, in steps from its cell's corner."""
     cdef int axis, column
     cdef double low, high
     cdef float step

@@ -120,8 +120,8 @@ cdef inline Status encode_truth(
         return bad_struct()
     if not read_struct(&settings, given_settings if given_settings else &handle.match, sizeof(settings), LEAST_MATCH):
         return bad_struct()
-    cdef bint is_yolos = handle.plan.coder.squared or handle.plan.levels[0].gain
-    if not handle.trainable or (is_yolos and settings.rule != PRIORBOX_RULE_RATIO):
+    cdef bint is_squashed = handle.plan.coder.squared or handle.plan.levels[0].gain
+    if not handle.trainable or (is_squashed and settings.rule != PRIORBOX_RULE_RATIO):
         return bad_argument("this head is trained by a rule that priorbox lacks")
     cdef const Plan* plan = &handle.rounded if settings.float32_corners else &handle.plan
     if not plan.priors:

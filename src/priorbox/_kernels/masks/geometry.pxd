@@ -13,7 +13,7 @@ cdef struct Stretch:  # Evenly spaced samples of a row of values, whose own plac
 cdef struct MaskAxis:
     double first_pixel
     Stretch pixels  # Of the enlarged cells.
-    Stretch enlarged  # Of the cells. Ultralytics enlarges them until the letterbox's padding is whole cells.
+    Stretch enlarged  # Of the cells. They are enlarged until the letterbox's padding is whole cells.
     double first_cell, cells
 
 cdef struct MaskPlace:  # MASK_PLACE in Python.

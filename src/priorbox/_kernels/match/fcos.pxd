@@ -16,7 +16,7 @@ cdef extern from *:
     const float FCOS_RADIUS "1.5f"  # These three are in units of the prior's size.
     const float FCOS_NEAREST "4.0f"
     const float FCOS_FARTHEST "8.0f"
-    const float FCOS_AREA_FROM "1e8f"  # torchvision takes areas off this, which rounds them to multiples of 8.
+    const float FCOS_AREA_FROM "1e8f"  # Areas are taken off this, which rounds them to multiples of 8.
 
 
 cdef inline void claim_on_track(Field* field, Py_ssize_t t, const Search* search) noexcept nogil:

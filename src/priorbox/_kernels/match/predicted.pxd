@@ -2,14 +2,12 @@
 # best pairs, and a prior that several choose goes to the box that suits it best, even if that one did not choose it.
 # Until the end, a claim's `forced` counts the boxes that chose it. Its `iou` then becomes its weight.
 
-from libc.math cimport INFINITY, M_PI, NAN, atan, log, pow, sqrt
+from libc.math cimport INFINITY, pow
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from priorbox._kernels.common.machine cimport (
-    LANES, Inlined, at_most, groups_for, lowest_bit, vec, vec_all, vec_less, vec_load, vec_mul, vec_sqrt, vec_store,
-)
+from priorbox._kernels.common.machine cimport LANES, Inlined, groups_for, lowest_bit, vec, vec_all, vec_less, vec_store
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.overlap cimport (
     SLACK, Box, Extent, Group, Probe, aim, box_extent, get_lane, highest_iou, iou_of, joined, set_lane,
@@ -21,19 +19,10 @@ from priorbox._kernels.match.atss cimport Nearest, keep_lowest
 from priorbox._kernels.match.claims cimport Claim, Claims, claim_for, slot_for
 from priorbox._kernels.match.iou cimport Matcher
 from priorbox._kernels.match.predictions cimport Reader, bad_prediction, is_probability, list_pairs, row_of_pair
+from priorbox._kernels.match.ratings cimport METRIC_EPSILON, Rating, background_cost, objectness_at, rate, sixth_power
 from priorbox._kernels.match.search cimport Search
-from priorbox._kernels.view.view cimport gather_box, gather_row, value_in
+from priorbox._kernels.view.view cimport gather_box, value_in
 from priorbox_c cimport PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_SIMOTA, PRIORBOX_RULE_TASK_ALIGNED, priorbox_match_settings
-
-cdef extern from *:
-    const double CIOU_EPSILON "1e-7"
-    const double METRIC_EPSILON "1e-9"
-    const double COST_EPSILON "1e-8"
-    const double LEAST_LIKELIHOOD "3.72e-44"  # e^-100, where PyTorch cuts its cross-entropy off.
-
-cdef struct Rating:  # Of one pair.
-    double merit  # Higher is better: the metric, or the negative cost.
-    double overlap
 
 cdef struct Standing:  # Beside each claim.
     Rating rating
@@ -65,76 +54,17 @@ cdef inline Standing* standing_of(Judge* j, const Claims* claims, const Claim* c
     return &j.standings[claim - claims.claim] if has_room and not claims.out_of_memory else NULL
 
 
-cdef inline double complete_iou(const Extent* box, const float* v) noexcept nogil:
-    """With Ultralytics' epsilons, and not below 0."""
-    cdef double width = <double>box.x2 - box.x1, height = <double>box.y2 - box.y1 + CIOU_EPSILON
-    cdef double other_width = <double>v[2] - v[0], other_height = <double>v[3] - v[1] + CIOU_EPSILON
-    cdef double shared = max(<double>min(box.x2, v[2]) - max(box.x1, v[0]), 0)
-    shared *= max(<double>min(box.y2, v[3]) - max(box.y1, v[1]), 0)
-    if not shared:
-        return 0
-    cdef double iou = shared / (width * height + other_width * other_height - shared + CIOU_EPSILON)
-    cdef double across = <double>max(box.x2, v[2]) - min(box.x1, v[0])
-    cdef double down = <double>max(box.y2, v[3]) - min(box.y1, v[1])
-    cdef double dx = (<double>v[0] + v[2] - box.x1 - box.x2) / 2, dy = (<double>v[1] + v[3] - box.y1 - box.y2) / 2
-    cdef double turn = other_width * height - width * other_height  # One arc tangent gives the difference of two.
-    turn = atan(turn / (height * other_height + width * other_width))
-    cdef double aspect = 4 / (M_PI * M_PI) * turn * turn
-    cdef double distance = (dx * dx + dy * dy) / (across * across + down * down + CIOU_EPSILON)
-    return max(iou - distance - aspect * aspect / (aspect - iou + 1 + CIOU_EPSILON), 0)
-
-
-cdef inline double sixth_power(double value) noexcept nogil:
-    return (value * value * value) * (value * value * value)
-
-
-cdef inline double likelihood(double chance) noexcept nogil:
-    return max(chance, LEAST_LIKELIHOOD)
-
-
-cdef inline float objectness_at(const Reader* r, Py_ssize_t row) noexcept nogil:
-    return value_in(&r.objectness, row, 0) if r.objectness.count else 1
-
-
 cdef inline float chance_at(const Judge* j, int rule, const Search* search, Py_ssize_t row) noexcept nogil:
     cdef const Reader* r = &j.reader
     cdef Py_ssize_t column = 0 if r.by_pair and rule != PRIORBOX_RULE_SIMOTA else j.labels[search.index]
     return value_in(&r.scores, row, column) * objectness_at(r, row)
 
 
-cdef inline Rating rate(
-    int rule, const Extent* box, const Box* predicted, float chance, double background
-) noexcept nogil:
-    cdef double overlap, root = sqrt(min(chance, <float>1))
-    if rule == PRIORBOX_RULE_TASK_ALIGNED:
-        overlap = complete_iou(box, predicted.v)
-        return Rating(root * sixth_power(overlap), overlap)
-    overlap = iou_of(box, predicted)
-    cdef double odds = likelihood(root) / likelihood(1 - root), near = overlap + COST_EPSILON
-    return Rating(log(odds * near * near * near) - background, overlap)
-
-
-cdef inline double background_cost(const Reader* r, Py_ssize_t row, float* chances) noexcept nogil:
-    """NaN unless all are probabilities. One logarithm of a product stands for the sum of many."""
-    cdef float objectness = objectness_at(r, row)
-    cdef Py_ssize_t k, classes = r.scores.columns
-    cdef int fine = is_probability(objectness)
-    cdef double cost = 0, product = 1
-    cdef vec products
-    gather_row(&r.scores, row, chances)
-    for k in range(classes):
-        fine &= is_probability(chances[k])
-    for k in range(groups_for(classes)):
-        products = vec_mul(vec_load(chances + k * LANES), vec_all(objectness))
-        vec_store(chances + k * LANES, vec_sqrt(at_most(1, products)))
-    chances[classes] = chances[classes + 1] = chances[classes + 2] = 0
-    for k in range(0, classes, 4):
-        product *= (likelihood(1.0 - chances[k]) * likelihood(1.0 - chances[k + 1])) * (
-            likelihood(1.0 - chances[k + 2]) * likelihood(1.0 - chances[k + 3])
-        )
-        if product < 1e-100:
-            cost, product = cost - log(product), 1
-    return cost - log(product) if fine else NAN
+cdef inline Rating rating_at(const Judge* j, const Search* search, Py_ssize_t row, const Standing* own) noexcept nogil:
+    cdef Box predicted
+    cdef double background = own.background_cost if j.rule == PRIORBOX_RULE_SIMOTA else 0
+    gather_box(&j.reader.boxes, row, &predicted)
+    return rate(j.rule, &search.box, &predicted, chance_at(j, j.rule, search, row), background)
 
 
 cdef inline bint add_prediction(Judge* j, size_t at, Extent box) noexcept nogil:
@@ -251,9 +181,7 @@ cdef inline Inlined choose_pairs(
         if standing == NULL:
             result[0] = no_memory()
             return
-        gather_box(&r.boxes, row_of_pair(r, k, count), &predicted)
-        chance = chance_at(j, rule, search, row_of_pair(r, k, count))
-        standing.rating = rate(rule, &search.box, &predicted, chance, standing.background_cost if is_simota else 0)
+        standing.rating = rating_at(j, search, row_of_pair(r, k, count), standing)
         claim.box, claim.forced = search.index, claim.forced + 1
 
 
@@ -262,8 +190,6 @@ cdef inline void settle_contests(Matcher* m, Judge* j) noexcept nogil:
     cdef Claims* claims = &m.field.claims
     cdef Reader* r = &j.reader
     cdef Py_ssize_t b, k, at, count
-    cdef float chance
-    cdef Box predicted
     cdef Rating rating
     cdef Standing* standing
     cdef bint is_simota = j.rule == PRIORBOX_RULE_SIMOTA
@@ -277,9 +203,7 @@ cdef inline void settle_contests(Matcher* m, Judge* j) noexcept nogil:
             if at < 0 or claims.claim[at].forced < 2:
                 continue
             standing = &j.standings[at]
-            gather_box(&r.boxes, row_of_pair(r, k, count), &predicted)
-            chance = chance_at(j, j.rule, &m.searches[b], row_of_pair(r, k, count))
-            rating = rate(j.rule, &m.searches[b].box, &predicted, chance, standing.background_cost if is_simota else 0)
+            rating = rating_at(j, &m.searches[b], row_of_pair(r, k, count), standing)
             if rating.merit > standing.rating.merit if is_simota else rating.overlap > standing.rating.overlap:
                 standing.rating, claims.claim[at].box = rating, m.searches[b].index
 

@@ -1,4 +1,4 @@
-# YOLOv5's rule: every shape whose sides are near a box's, in the box's cell and its two nearer neighbours. A prior can
+# The ratio rule: every shape whose sides are near a box's, in the box's cell and its two nearer neighbours. A prior can
 # be claimed several times.
 
 from libc.math cimport floor
@@ -18,7 +18,7 @@ cdef extern from *:
 
 
 cdef inline Py_ssize_t cells_around(float place, Py_ssize_t cells, Py_ssize_t* out) noexcept nogil:
-    """Its own cell and then its neighbours. On a border between two, YOLOv5 takes the one before and its own again."""
+    """Its own cell and then its neighbours. On a border between two, it takes the one before and its own again."""
     cdef float back = <float>cells - place
     cdef Py_ssize_t count = 1
     out[0] = <Py_ssize_t>clamp(place, 0, cells - 1)

@@ -6,7 +6,7 @@ from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.plan.grid cimport clamp
 
 cdef extern from *:
-    const double LEAST_DISTANCE "1e-7"  # Ultralytics' floor under ProbIoU's distance, and under its root.
+    const double LEAST_DISTANCE "1e-7"  # The floor under ProbIoU's distance, and under its root.
     const double TOUCHING "1e-12"  # Of the smaller area: what rounding leaves of boxes that only touch.
 
 cdef struct Turned:
