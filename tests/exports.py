@@ -61,6 +61,9 @@ STATEMENTS = {
     "tfod_ssd_mobilenet": {"probabilities": "offsets | chances", "logits": "offsets | logits"},
     "efficientdet_d0 efficientdet_lite0": {"logits": "logits | offsets", "probabilities": "chances | offsets"},
     "mediapipe_efficientdet_lite0": {"tflite": "chances | offsets"},
+    "mediapipe_model_maker": {"tflite": "offsets | chances"},
+    "yolo_nas": {"onnx": "joined xyxy | chances", "raw": "levels offsets | logits"},
+    "yolov6": {"onnx": "joined cxcywh object chances", "raw": "levels offsets | logits"},
     "yolact_base yolact_plus": {
         "probabilities": "offsets | softmaxed | extras | priors | prototypes",
         "logits": "offsets | logits | extras | prototypes",
@@ -105,7 +108,7 @@ STATEMENTS = {
 }  # fmt: skip
 STATEMENTS = {name: exports for names, exports in STATEMENTS.items() for name in names.split()}
 CASES = [(name, export) for name, exports in STATEMENTS.items() for export in exports]
-SIGMOID_WITH_BACKGROUND = ("mediapipe_mobile_ssd", "tfod_ssd_mobilenet")
+SIGMOID_WITH_BACKGROUND = ("mediapipe_mobile_ssd", "tfod_ssd_mobilenet", "mediapipe_model_maker")
 BY_COLUMN = ("nvidia_ssd300", "mlperf_ssd_resnet34")
 ONE_CLASS = ("retinaface", "insightface_retinaface", "scrfd", "yunet")
 ARRANGEMENTS = ("levels", "joined", "by_cell", "rows", "finished", "nchw", "nhwc")

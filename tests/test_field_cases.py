@@ -37,8 +37,10 @@ def test_finished_detections_in_fractions():
     rows = np.zeros((1, 300, 6), np.float32)
     rows[0, 0] = 0.25, 0.25, 0.75, 0.75, 0.9, 16
     with pytest.raises(ValueError, match="(?s)fractions.*export='end2end_tflite'"):
-        Postprocessor(preset("yolo26"))(rows)
-    found = Postprocessor(preset("yolo26"), "end2end_tflite")(rows, source_size=(720, 1280))
+        Postprocessor(preset("yolo26"), "end2end")(rows)
+    post = Postprocessor(preset("yolo26"))
+    assert len(post(0 * rows)) == 0  # A frame of padding alone settles nothing.
+    found = post(rows, source_size=(720, 1280))
     assert (found.boxes.tolist(), found.labels.tolist()) == ([[320, 40, 960, 680]], [16])
     rows[0, 0, :4] = 0, 0, 1.5, 1.8
     assert len(Postprocessor(preset("yolo26"))(rows)) == 1
@@ -98,8 +100,8 @@ def test_another_published_models_columns(name, columns, other, classes):
 def test_an_empty_frame_of_probabilities_is_no_frame_of_logits():
     frame = [np.zeros((1, side, side, k), np.float32) for k in (64, 80) for side in (40, 20, 10)]
     with pytest.raises(ValueError, match="export='hailo'"):
-        Postprocessor(preset("yolov8").resize(320))(frame)
-    assert len(Postprocessor(preset("yolov8").resize(320), "hailo")(frame)) == 0
+        Postprocessor(preset("yolov8").resize(320), "split")([*frame[:5], frame[5] + 0.1])
+    assert len(Postprocessor(preset("yolov8").resize(320))(frame)) == 0
 
 
 @each_backend

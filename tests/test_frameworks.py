@@ -21,7 +21,7 @@ def tolerance(priors):
 
 def test_all_presets_are_there():
     assert priorbox.presets()[:34] == list(SAMPLES)  # The later ones are checked by their detections.
-    assert len(priorbox.presets()) == 67
+    assert len(priorbox.presets()) == 70
     assert all(priorbox.preset(name).exports for name in priorbox.presets())
 
 

@@ -74,7 +74,7 @@ def test_large_files_are_refused(tmp_path):
         (VOC_CFG | {"Clip": False}, "did you mean 'clip'"),
         (VOC_CFG | {"offset": 0}, "unknown key 'offset'"),
         ({"steps": [8]}, "min_dim"),
-        ({"version": 4}, "reads version"),
+        ({"version": 5}, "reads version"),
         ({"version": 1, "image_size": 8}, "lacks the key 'layers'"),
         ({"version": 1, "image_size": 8, "layers": [{"width": [1]}]}, r"layers\[0\].*did you mean 'widths'"),
         ({"builder": "eval", "image_size": 8}, "builder must be one of"),

@@ -15,6 +15,7 @@ from ._table import FORMATS, MAX_ITEMS, TYPES, Floats, Longs
 
 FLOAT32, INT32, INT64, BOOL = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.bool_)
 FLOAT16 = np.dtype(np.float16)
+_ROWS_AT_ONCE = 1024
 
 
 def is_on_device(value: Any) -> bool:
@@ -39,8 +40,28 @@ def library_of(array: Any) -> ModuleType:
         package = kind.__module__.partition(".")[0]
         if package in ("torch", "cupy", "jax", "jaxlib", "numpy"):
             return sys.modules["jax.numpy" if package.startswith("jax") else package]
+    if not hasattr(array, "__array_namespace__"):
+        raise TypeError(
+            f"a {type(array).__name__} on a GPU cannot be read; wrap it with cupy.asarray or torch.as_tensor"
+        )
     library: ModuleType = array.__array_namespace__()
     return library
+
+
+def taken_at(array: Any, index: tuple[Any, ...]) -> Any:
+    """`array[index]`, where the index has slices and NumPy arrays of one length, which give the result's first axis.
+
+    JAX compiles a program for each new length, so its arrays are read in pieces of one length and joined on the host.
+    """
+    if library_of(array).__name__ != "jax.numpy":
+        return array[index]
+    count = next(len(axis) for axis in index if isinstance(axis, ndarray))
+    pieces = []
+    for start in range(0, max(count, 1), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        piece = (np.resize(axis[rows], _ROWS_AT_ONCE) if isinstance(axis, ndarray) else axis for axis in index)
+        pieces.append(to_host(array[tuple(piece)]))
+    return np.concatenate(pieces)[:count]
 
 
 def to_host(value: Any) -> NDArray[Any]:
@@ -49,6 +70,8 @@ def to_host(value: Any) -> NDArray[Any]:
         value = value.float() if type_name(value) == "bfloat16" else value
     elif hasattr(value, "get") and is_on_device(value):  # CuPy copies only when asked.
         value = value.get()
+    elif hasattr(value, "__cuda_array_interface__") and not hasattr(value, "__array__"):
+        library_of(value)
     elif hasattr(value, "element_type"):  # OpenVINO's Tensor.
         value = value.data
     elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
@@ -158,6 +181,11 @@ def scored_boxes(boxes: Any, scores: Any, labels: Any) -> tuple[Floats, Floats, 
     values = floats("scores", scores)
     if values.shape != (len(rows),):
         raise ValueError(f"scores must have shape ({len(rows)},), one for each box, got {values.shape}")
+    if is_rotated and len(rows) and (rows[:, 4] == values).all() and (rows[:, 2:4] >= rows[:, :2]).all():
+        raise ValueError(
+            "boxes has its scores as a fifth column, which would be read as the angle of a rotated box; for rows of "
+            "corners and a score, call nms(dets[:, :4], dets[:, 4])"
+        )
     return rows, values, None if labels is None else integers("labels", labels, len(rows))
 
 

@@ -163,6 +163,8 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, (list, tuple, range)):
         return [entry if type(entry) is float else plain(entry) for entry in value]
+    if hasattr(value, "changed_fields"):
+        return plain(value.changed_fields())
     if hasattr(value, "items"):
         return {key: plain(entry) for key, entry in value.items()}
     return value.tolist() if hasattr(value, "tolist") else float(value)

@@ -6,7 +6,7 @@ Python fills each once. Both sets of kernels read it as it is, and a C header is
 from ctypes import POINTER, Structure, c_char, c_double, c_float, c_int, c_size_t, sizeof
 from typing import Any
 
-from ._table import MAX_COLUMN_SETS, MAX_FORM, MAX_SCALES, PARTS
+from ._table import MAX_COLUMN_SETS, MAX_FORM, MAX_SCALED, MAX_SCALES, PARTS
 
 
 def _fields(**types: Any) -> list[tuple[str, Any]]:
@@ -48,6 +48,7 @@ class Export(Sized):
         format=c_int, normalized=c_int, offsets_activated=c_int, layout=c_int, order=c_int, channels_by_column=c_int,
         background_last=c_int, check_boxes=c_int, classes=c_size_t, levels=c_int,
         axes=c_char * MAX_FORM * MAX_COLUMN_SETS, doubt=c_int, keypoints_in_pixels=c_int, in_photo=c_int,
+        scales=c_float * MAX_SCALED, zero_points=c_int * MAX_SCALED,
     )  # fmt: skip
 
     def parts(self) -> list[tuple[int, str, int]]:

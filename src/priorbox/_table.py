@@ -26,6 +26,8 @@ MAX_COLUMN_SETS = 16
 MAX_FORM = 16
 MAX_NEAREST = 256
 MAX_SCALES = 16
+MAX_SCALED = 32
+COARSEST_STEP = 0.1  # Of quantised scores that can still be probabilities.
 # Between these, every area and quotient that the kernels form stays within float32.
 SMALLEST, LARGEST = 1e-9, 1e9
 
@@ -105,6 +107,17 @@ class Code(IntEnum):
     KEYPOINTS_IN_PIXELS = 18
     BAD_MASK = 19
     BAD_PREDICTION = 20
+    BOXES_IN_OTHER_FORMAT = 21
+    COARSE_SCORES = 22
+
+
+class Evidence(IntEnum):
+    """How much the boxes of some outputs show of their export."""
+
+    BLANK = 0  # They are all zeros.
+    SPARSE = 1  # Too few rows have any to show a trend.
+    SCATTERED = 2  # They do not follow their priors, so they are offsets or finished detections, or are made up.
+    FOLLOWING = 3  # They follow their priors, so they are decoded.
 
 
 class Refused(Exception):

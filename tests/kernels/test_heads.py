@@ -105,8 +105,9 @@ def test_decoded_and_raw_rows_are_not_taken_for_each_other():
     boxes = priorbox.decode(priors, raw[..., :4])
     decoded = np.concatenate([(boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2], raw[..., 4:]], -1)
     with pytest.raises(ValueError, match="(?s)look decoded.*export='decoded'"):
-        Postprocessor(priors)(decoded)
-    check(Postprocessor(priors, "decoded")(decoded), saved, "demo")
+        Postprocessor(priors, "onnx")(decoded)
+    for export in None, "decoded":
+        check(Postprocessor(priors, export)(decoded), saved, "demo")
     with pytest.raises(ValueError, match="(?s)raw offsets.*export='onnx'"):
         Postprocessor(priors, "decoded")(raw)
 
@@ -116,7 +117,10 @@ def test_keypoints_are_not_taken_for_classes_nor_fractions_for_pixels():
     with pytest.raises(ValueError, match="(?s)outside .0, 1.*keypoints or masks"):
         Postprocessor(priorbox.preset("yolov8").resize(priors.image_size))(saved["fused"])
     with pytest.raises(ValueError, match="(?s)fractions.*export='tflite'"):
-        Postprocessor(priors)(saved["fused_tflite"])
+        Postprocessor(priors, "onnx")(saved["fused_tflite"])
+    np.testing.assert_allclose(
+        *(Postprocessor(priors)(saved[key]).keypoints for key in ("fused", "fused_tflite")), atol=1e-3
+    )
     with pytest.raises(ValueError, match="(?s)look like pixels.*export='onnx'"):
         Postprocessor(priors, "tflite")(saved["fused"])
 

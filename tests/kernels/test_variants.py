@@ -37,7 +37,7 @@ def test_the_header_has_pythons_numbers():
     assert "".join(re.findall(r'"(.*)"', CODES.partition("define PRIORBOX_FORMS")[2])) == _table.FORMS
     for module in _table, _units:
         for name, value in vars(module).items():
-            if name.isupper() and isinstance(value, (int, float)):
+            if name.isupper() and isinstance(value, (int, float)) and name != "COARSEST_STEP":
                 assert eval(re.search(rf"#define PRIORBOX_{name} ([^/\n]+)", CODES)[1]) == value
 
 

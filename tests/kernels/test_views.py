@@ -161,16 +161,11 @@ def test_only_candidates_and_a_score_a_row_leave_the_device(monkeypatch):
     offsets, logits = (rng.normal(0, 1, (len(priors), k)).astype(np.float32) for k in (4, 21))
     logits[:, 0] += 8
     logits[::400, 3] += 12
+    post, outputs = priorbox.Postprocessor(priors, score_threshold=0.3), [offsets.view(OnDevice), logits.view(OnDevice)]
+    post(outputs)  # The first outputs are copied whole, as their values settle the export.
     copied, to_host = [], device.to_host
     monkeypatch.setattr(device, "to_host", lambda array: copied.append(array.size) or to_host(array))
-    assert (
-        len(
-            priorbox.Postprocessor(priors, "logits", score_threshold=0.3)(
-                [offsets.view(OnDevice), logits.view(OnDevice)]
-            )
-        )
-        > 9
-    )
+    assert len(post(outputs)) > 9
     assert 0 < sum(copied) - len(priors) < logits.size / 100
 
 

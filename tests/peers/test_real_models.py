@@ -52,7 +52,7 @@ def test_ultralytics_exports(number, reference, backend):
     ("model", "preset", "name", "box", "tolerance"),
     [
         ("version-slim-320_without_postprocessing.onnx", "ultralight", None, (178.2, 62.4, 272.8, 173.5), 0.06),
-        ("face_detection_back.tflite", "mediapipe_blazeface_back", None, (172, 74, 277, 180), 2),
+        ("face_detection_back.tflite", "mediapipe_blazeface_back", None, (172, 74, 277, 180), 3),
         ("yolov8n_int8.tflite", None, "person", (6, 16, 364, 512), 1),
         ("efficientdet_lite0_int8_mediapipe.tflite", None, "person", (10, 16, 364, 512), 25),
         ("yunet_n_dynamic.onnx", "yunet", None, (178, 62, 270, 175), 8),

@@ -9,6 +9,7 @@ from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, ok
 from priorbox._kernels.detect.detect cimport Detector, Found, close_detector
+from priorbox._kernels.detect.evidence cimport BLANK, weigh_values
 from priorbox._kernels.detect.head cimport PART_COUNT, Head, part_of, point_count
 from priorbox._kernels.layout.arrange cimport Misfit
 from priorbox._kernels.layout.fitting cimport Problem, has_part
@@ -160,6 +161,19 @@ cdef class Reading:
         take_gil_back(gil)
         raise_unless_ok(result)
         return boxes, keypoints
+
+    def weigh(self, list outputs, int activation):
+        cdef Job* jobs = self.open_jobs(outputs)
+        cdef Status result = ok()
+        cdef Py_ssize_t image = 0
+        cdef int evidence = BLANK
+        while image < self.layout.images and not (evidence or result.code):
+            result = weigh_values(&self.planned.plan, &jobs[image].head, activation, &evidence)
+            image += 1
+        free(jobs)
+        if result.code:
+            raise Refused(result.code, max(result.index, 0), image - 1)
+        return evidence
 
     def detect(self, list outputs, settings, photos, picked):
         cdef const Plan* plan = &self.planned.plan

@@ -86,6 +86,7 @@ def mask_run_lengths(places, logits, int64_t height, int64_t width):
             gil = release_gil_for(0.05 * masks[k].x.pixels.count * masks[k].y.pixels.count)
             text = kernels.run_lengths(&masks[k], values, height, width, &memory)
             take_gil_back(gil)
+            check_signals()
             raise_unless_ok(no_memory() if text == NULL else ok())
             texts.append(text.decode("ascii"))
         return texts

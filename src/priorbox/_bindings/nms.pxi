@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.status cimport Status
 from priorbox._kernels.nms.nms cimport Given
+from priorbox._kernels.nms.pairs cimport Pair, Pairs
 from priorbox._kernels.nms.soft cimport is_soft
 from priorbox_c cimport priorbox_detect_settings
 
@@ -39,3 +40,23 @@ def nms(boxes, scores, labels, settings):
     finally:
         if count > 256:
             free(keys)
+
+
+def overlapping_pairs(boxes, labels, tiles, settings):
+    cdef Given given = Given(
+        <const float*>data_of(boxes), NULL, <const int64_t*>data_of(labels), len(boxes), boxes.shape[1] == 5
+    )
+    cdef const int64_t* tile_of = <const int64_t*>data_of(tiles)
+    cdef const priorbox_detect_settings* chosen = <const priorbox_detect_settings*>address_of(settings)
+    cdef Pairs found = Pairs(NULL, 0, 0)
+    cdef Status result
+    with nogil:
+        result = kernels.find_pairs(&given, tile_of, chosen, has_signal, &found)
+    try:
+        raise_unless_ok(result)
+        pairs = empty((found.count, 3))
+        if found.count:
+            memcpy(data_of(pairs), found.pairs, found.count * sizeof(Pair))
+        return pairs
+    finally:
+        free(found.pairs)

@@ -15,6 +15,7 @@ from .._units import looks_like_fractions, looks_like_pixels
 from .syntax import Syntax, argument
 
 P = ParamSpec("P")
+_WITHOUT_A_RULE = ("other", "task_aligned_keypoints", "task_aligned_masks")
 _FINE_GRID = 10  # Cells. A coarser grid can be another's transpose by chance.
 
 
@@ -86,7 +87,7 @@ def builder(
                 if value is not None and name not in ("image_size", "feature_maps")
             }
             own = (usage or usage_of(priors)).changed(
-                inputs=inputs, match_options=None if priors.coder.assigner == "other" else matching
+                inputs=inputs, match_options=None if priors.coder.assigner in _WITHOUT_A_RULE else matching
             )
             return built_by(priors, Recipe(checked, parameters, sizes + ratios, sized(parameters), own))
 

@@ -99,6 +99,7 @@ def parser() -> argparse.ArgumentParser:
     _add_source(detect, "MODEL", "an .onnx or .tflite file")
     detect.add_argument("photos", metavar="PHOTO", nargs="+", help="image files, or folders of them")
     detect.add_argument("-o", "--output", metavar="PATH", help="draw on a copy: a file, or for several photos a folder")
+    detect.add_argument("--overwrite", action="store_true", help="replace files in that folder that are no drawings")
     detect.add_argument("--json", action="store_true", help="print the detections as JSON")
     detect.add_argument("--threshold", type=float, help="the least score; by default the model's own")
     detect.add_argument("--export", help="one of the preset's exports, where several have the model's shapes")

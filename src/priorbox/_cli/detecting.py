@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -10,39 +11,10 @@ import numpy as np
 import priorbox
 from priorbox import Detections, Postprocessor
 
-from .drawing import PHOTO_FILES, save_drawing
-from .outputs import refuse_to_overwrite
+from .photo_files import MARK, list_photos, plan_drawings
 from .priors import priors_from
 from .runtimes import Runtime, require_runtime, runtime_for
 from .tables import print_table, printable
-
-
-def _photos(given: list[str]) -> list[Path]:
-    found = []
-    for path in map(Path, given):
-        inside = sorted(p for p in path.iterdir() if p.suffix.lower() in PHOTO_FILES) if path.is_dir() else [path]
-        if not inside:
-            raise ValueError(f"{path}: the folder has no photos")
-        found += inside
-    return found
-
-
-def _drawings(output: str | None, photos: list[Path], is_one_file: bool) -> list[Path | None]:
-    """Checked before the work, so that a slip does not cost it."""
-    if output is None:
-        return [None] * len(photos)
-    if Path(output).suffix.lower() in PHOTO_FILES:
-        if not is_one_file or not Path(output).parent.is_dir():
-            raise ValueError(f"{output}: -o takes a file in an existing folder for one photo, and a folder for several")
-        targets = [Path(output)]
-    else:
-        targets = [Path(output, photo.name) for photo in photos]
-        if len(set(targets)) < len(targets):
-            raise ValueError("some photos have the same name, so their drawings would overwrite each other")
-    for photo, target in zip(photos, targets, strict=True):
-        refuse_to_overwrite(str(target), [str(photo)])
-    targets[0].parent.mkdir(parents=True, exist_ok=True)
-    return list(targets)
 
 
 def _detect(post: Postprocessor, runtime: Runtime, photo: np.ndarray, threshold: priorbox.DetectOptions) -> Detections:
@@ -71,7 +43,7 @@ def _print_rows(path: Path, found: Detections) -> None:
 
 def detect(arguments: Namespace) -> int:
     require_runtime(arguments.source)
-    photos, priors = _photos(arguments.photos), priors_from(arguments)
+    photos, priors = list_photos(arguments.photos), priors_from(arguments)
     threshold: priorbox.DetectOptions = {} if arguments.threshold is None else {"score_threshold": arguments.threshold}
     post = Postprocessor(priors, arguments.export, **threshold)
     if "op_inputs" in priors.exports:
@@ -79,18 +51,20 @@ def detect(arguments: Namespace) -> int:
     post.prepare(np.zeros((1, 1, 3), np.uint8))  # Whatever is wrong for all photos is said once.
     runtime, results, failures = runtime_for(arguments.source), [], 0
     has_folders = any(Path(given).is_dir() for given in arguments.photos)
-    drawings = _drawings(arguments.output, photos, len(photos) == 1 and not has_folders)
-    for count, (path, drawing) in enumerate(zip(photos, drawings, strict=True), 1):
+    is_one_file = len(photos) == 1 and not has_folders
+    drawings = plan_drawings(arguments.output, photos, is_one_file, arguments.overwrite) if arguments.output else []
+    for count, (path, drawing) in enumerate(zip_longest(photos, drawings), 1):
         if has_folders:
             print(f"photo {count} of {len(photos)}", end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr)
         try:
             photo = priorbox.read_photo(path)
             found = _detect(post, runtime, photo, threshold)
             if drawing:
-                save_drawing(photo, found, drawing)
+                priorbox.save_photo(found.draw(photo), drawing, description=MARK)
         except (OSError, ValueError) as error:
+            file = getattr(error, "filename", None) or path
             problem, failures = str(getattr(error, "strerror", None) or error).removeprefix(f"{path}: "), failures + 1
-            print(printable(f"priorbox: error: {path}: {' '.join(problem.split())}"), file=sys.stderr)
+            print(printable(f"priorbox: error: {file}: {' '.join(problem.split())}"), file=sys.stderr)
             results.append({"photo": str(path), "error": problem})
             continue
         if arguments.json:

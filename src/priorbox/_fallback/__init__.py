@@ -3,7 +3,7 @@
 from .cover import cover
 from .generate import Generator
 from .masks import mask_crops, mask_logits, mask_places, mask_run_lengths
-from .nms import nms
+from .nms import nms, overlapping_pairs
 from .photo import look_up, pixels_of, place_of
 from .plan import Planned
 from .reading import Reading
@@ -21,6 +21,7 @@ __all__ = [
     "mask_places",
     "mask_run_lengths",
     "nms",
+    "overlapping_pairs",
     "pixels_of",
     "place_of",
 ]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from .._structs import DetectSettings
-from .._table import ACTIVATIONS, DOUBTS, SUPPRESSIONS, Code, Flags, Floats, Longs, Refused
-from .decode import ONE, sigmoid, softmax
-from .head import ROUNDING, Head
+from .._table import ACTIVATIONS, COARSEST_STEP, SUPPRESSIONS, Code, Floats, Longs, Refused
+from .decode import sigmoid, softmax
+from .evidence import check_logits
+from .head import Head
 from .overlap import SLACK
 
 LEAST_ACTIVATED = np.float32(1e-37)
@@ -13,26 +14,15 @@ MOST_LABELS = 2**24  # Beyond this, float32 does not hold every whole number.
 NEVER = 2
 
 
-def _are_chances(head: Head, values: Floats) -> Flags:
-    return (values >= -head.stray) & (values <= ONE + head.stray)
-
-
 def _scores(head: Head, settings: DetectSettings, thresholds: Floats) -> Floats:
     """After the activation and any objectness. The second of two factors is checked only where the first passes."""
     factors = np.hstack([head.parts[part] for part in ("scores", "objectness") if part in head.parts])
     if settings.activation:
-        low, high, doubt = factors.min(), factors.max(), DOUBTS[head.export.doubt]
-        if (
-            doubt != "none"
-            and low >= -np.float32(ROUNDING)
-            and high <= ONE + head.stray
-            and (low < high or doubt != "usual")
-        ):
-            raise Refused(Code.NOT_LOGITS, 0)
+        check_logits(head)
         factors = softmax(factors) if ACTIVATIONS[settings.activation] == "softmax" else sigmoid(factors)
     scores = factors[:, : len(thresholds)]
     objectness = factors[:, len(thresholds) :]
-    invalid = ~_are_chances(head, factors)
+    invalid = ~head.are_chances(factors)
     checked = np.ones(factors.shape, bool)
     if "objectness" in head.parts and head.plan.coder.objectness == "root":
         checked[:, -1] = (scores > SLACK * thresholds * thresholds).any(axis=1)
@@ -70,8 +60,8 @@ def _finished(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Float
     scores, labels = head.parts["scores"][:, 0], head.parts["labels"][:, 0]
     scores = sigmoid(scores) if settings.activation else scores
     is_label = (labels >= 0) & (labels < (head.export.classes or MOST_LABELS)) & (labels == np.floor(labels))
-    for row in np.flatnonzero(~_are_chances(head, scores) | ((scores > 0) & ~is_label))[:1]:
-        raise Refused(Code.BAD_LABEL if _are_chances(head, scores)[row] else Code.BAD_SCORE, int(row))
+    for row in np.flatnonzero(~head.are_chances(scores) | ((scores > 0) & ~is_label))[:1]:
+        raise Refused(Code.BAD_LABEL if head.are_chances(scores)[row] else Code.BAD_SCORE, int(row))
     whole = np.where(is_label, labels, 0).astype(np.int64)
     rows = np.flatnonzero(scores > thresholds_of(settings, whole))
     rows = rows[np.argsort(-scores[rows], kind="stable")][: settings.max_candidates or None].astype(np.int64)
@@ -80,6 +70,8 @@ def _finished(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Float
 
 def candidates(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Floats]:
     """Their rows, labels and scores, best first."""
+    if head.stray > np.float32(COARSEST_STEP / 2) and not settings.activation:
+        raise Refused(Code.COARSE_SCORES, 0)
     if "labels" in head.parts:
         return _finished(head, settings)
     plan, priors = head.plan, head.priors
@@ -105,7 +97,7 @@ def candidates(head: Head, settings: DetectSettings) -> tuple[Longs, Longs, Floa
     if afterwards:
         objectness = head.parts["objectness"][rows[order], 0]
         objectness = sigmoid(objectness) if settings.activation else objectness
-        for k in np.flatnonzero(~_are_chances(head, objectness))[:1]:
+        for k in np.flatnonzero(~head.are_chances(objectness))[:1]:
             raise Refused(Code.BAD_SCORE, int(priors[rows[order[k]]]))
         values[order] *= np.maximum(objectness, 0)
         order = _best_first(rows, labels, values, by_class, order)

@@ -9,7 +9,6 @@ from .._table import CLAMPS, LARGEST, SUPPRESSIONS, Code, DetectionArrays, Doubl
 from .candidates import candidates, thresholds_of
 from .decode import boxes_from, four_offsets, point_columns, points_from, sigmoid
 from .head import Head
-from .mix_ups import check_kind
 from .nms import SOFT, check_rotated, leaders, softened
 from .overlap import areas
 from .rotated import hulls, turned
@@ -17,7 +16,7 @@ from .rotated import hulls, turned
 
 def _suppress(head: Head, boxes: Any, priors: Longs, labels: Longs, settings: DetectSettings, extent: Floats) -> Longs:
     """For each candidate, the one that it counts towards: itself if it is kept, or -1 once enough are."""
-    mode = None if "labels" in head.parts else SUPPRESSIONS[settings.nms]
+    mode = None if head.is_finished else SUPPRESSIONS[settings.nms]
     ranks = np.arange(len(boxes), dtype=np.int64)
     if mode in SOFT:  # Its turn comes later.
         return ranks
@@ -65,8 +64,6 @@ def detect_image(head: Head, settings: DetectSettings, photo: Doubles | None) ->
     if is_rotated := "angle" in parts:
         _check_turning(head, settings, photo)
     rows, labels, scores = candidates(head, settings)
-    if head.export.check_boxes and len(rows):
-        check_kind(head, rows[0])
     scale, shift = (pair.astype(np.float32) for pair in plan.to_photo(photo))
     corner = (plan.side / plan.unit if photo is None else photo[1::-1]).astype(np.float32)
     pixel = ((1 / plan.unit if photo is None else np.ones(2)) * settings.plus_one).astype(np.float32)
@@ -76,8 +73,8 @@ def detect_image(head: Head, settings: DetectSettings, photo: Doubles | None) ->
     elif head.export.in_photo:
         scale, shift = plan.unit.astype(np.float32), np.zeros(2, np.float32)
     clamps_hulls, clamp = is_rotated and clamp, not is_rotated and clamp
-    is_soft = SUPPRESSIONS[settings.nms] in SOFT and "labels" not in parts
-    weighted = SUPPRESSIONS[settings.nms] == "weighted" and "labels" not in parts
+    is_soft = SUPPRESSIONS[settings.nms] in SOFT and not head.is_finished
+    weighted = SUPPRESSIONS[settings.nms] == "weighted" and not head.is_finished
 
     offsets = four_offsets(head, parts["offsets"][rows])
     finite = np.asarray(np.isfinite(offsets).all(axis=1))

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._arrays import scored_boxes
 from .._structs import DetectSettings
-from .._table import OVERLAPS, SUPPRESSIONS, Code, Floats, Longs, Refused
+from .._table import OVERLAPS, SUPPRESSIONS, Code, Doubles, Floats, Longs, Refused
 from .overlap import overlap
 from .rotated import hulls
 
@@ -93,3 +93,19 @@ def nms(boxes: Any, scores: Any, labels: Any, settings: DetectSettings) -> Any:
         )
         return order[taken], scores
     return order[leaders(ranked, groups, settings, extent) == np.arange(len(order))]
+
+
+def overlapping_pairs(boxes: Floats, labels: Longs, tiles: Longs, settings: DetectSettings) -> Doubles:
+    """A row (earlier, later, overlap) for each two boxes of one label and of different tiles that overlap too much."""
+    exact, upright = (
+        (boxes.astype(np.float64), hulls(boxes.astype(np.float64))) if boxes.shape[1] == 5 else (boxes,) * 2
+    )
+    order, pairs = np.argsort(upright[:, 0]), [np.empty((0, 3))]
+    for place, (k, stop) in enumerate(zip(order, np.searchsorted(upright[order, 0], upright[order, 2]), strict=True)):
+        near = order[place + 1 : stop]
+        near = near[(labels[near] == labels[k]) & (tiles[near] != tiles[k])]
+        with np.errstate(all="ignore"):
+            overlaps = overlap(OVERLAPS[settings.overlap], exact[k], exact[near], settings.beta, np.ones(2, np.float32))
+        rows = np.column_stack([np.minimum(near, k), np.maximum(near, k), overlaps])
+        pairs.append(rows[overlaps > np.float32(settings.iou_threshold)])
+    return np.concatenate(pairs)

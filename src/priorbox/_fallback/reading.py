@@ -1,6 +1,7 @@
 """All that follows from the shapes of a model's outputs, and those outputs as rows of float32."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from .._arrays import widened
 from .._layout import Misfit, Parts, Shape, Why
 from .._structs import DetectSettings, Export
-from .._table import MAX_ITEMS, PARTS, DetectionArrays, Doubles, Floats, Picked, Refused
+from .._table import MAX_ITEMS, PARTS, DetectionArrays, Doubles, Evidence, Floats, Picked, Refused
 from .arrange import arrange, find_prototypes
 from .decode import decode_image
 from .detect import detect_image
+from .evidence import weigh_values
 from .forms import Problem, split_columns
 from .head import ROUNDING, Head
 from .plan import Planned
@@ -76,14 +78,28 @@ class Reading:
         points = self.parts["keypoints"][0].columns // (2 + self._plan.coder.visibility)
         return boxes, np.array([own for _, own in images], np.float32).reshape(*self.box_shape[:-1], points, 2)
 
+    def weigh(self, outputs: list[Any], activation: int) -> int:
+        """The `Evidence` of the first image that has any. It raises `Refused` if the values contradict the export."""
+        for image, head in enumerate(self._heads(outputs, None)):
+            with _in_image(image):
+                if evidence := weigh_values(head, activation):
+                    return evidence
+        return Evidence.BLANK
+
     def detect(
         self, outputs: list[Any], settings: DetectSettings, photos: Doubles | None, picked: Picked | None
     ) -> list[DetectionArrays]:
         results = []
         for image, head in enumerate(self._heads(outputs, picked)):
-            try:
-                with np.errstate(all="ignore"):
-                    results.append(detect_image(head, settings, None if photos is None else photos[image]))
-            except Refused as refused:
-                raise Refused(refused.code, refused.index, image) from None
+            with _in_image(image):
+                results.append(detect_image(head, settings, None if photos is None else photos[image]))
         return results
+
+
+@contextmanager
+def _in_image(image: int) -> Iterator[None]:
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except Refused as refused:
+        raise Refused(refused.code, refused.index, image) from None

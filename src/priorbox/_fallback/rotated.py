@@ -36,7 +36,8 @@ def shared_areas(box: Doubles, others: Doubles) -> Doubles:
     a, b = x1.clip(-half_width, half_width), x2.clip(-half_width, half_width)
     means = np.where(a == b, a, ((a - x1) * a + (b - a) * (a + b) / 2 + (x2 - b) * b) / (x2 - x1))
     shared = np.where(low == high, 0, (high - low) * means).sum(axis=1)
-    return np.where(shared > TOUCHING * np.minimum(turned_areas(box), turned_areas(others)), shared, 0)
+    least = TOUCHING * np.minimum(turned_areas(box), turned_areas(others))
+    return np.where((shared > least) & (least > 0), shared, 0)
 
 
 def _covariance(boxes: Doubles) -> Doubles:

@@ -13,8 +13,8 @@ from .._model.options import DetectOptions
 from .._model.photo import Letterbox
 from .._model.priors import PriorBox, bound
 from .._table import Axes, Floats
+from .bound_head import BoundHead
 from .detections import Detections
-from .detector import Detector
 from .parts import bind_parts, gather_parts, joined_axes
 from .quantized import Quantized
 
@@ -63,8 +63,8 @@ def decode(
         parts["keypoints"] = keypoints
     outputs, signature, on_device = gather_parts(priors, parts)
     options = () if normalized is None else (("normalized", normalized),)
-    detector: Detector = bound(priors, (bind_parts, signature, ANY_IMAGES, layout, options))
-    boxes, points = detector.decode(outputs, on_device)
+    head: BoundHead = bound(priors, (bind_parts, signature, ANY_IMAGES, layout, options))
+    boxes, points = head.decode(outputs, on_device)
     if outputs[0] is not offsets and (first_axes := joined_axes(priors, offsets)):
         boxes = boxes.reshape(*first_axes, len(priors), 4)
         points = None if points is None else points.reshape(*first_axes, *points.shape[1:])
@@ -116,8 +116,8 @@ def detect(
         TypeError: an output holds 8- or 16-bit integers and is not `Quantized`.
     """
     outputs, signature, on_device = gather_parts(priors, _parts(offsets, scores, objectness, keypoints))
-    detector: Detector = bound(priors, (bind_parts, signature, ONE_IMAGE, layout, tuple(options.items())))
-    return detector.detect(outputs, on_device, source_size, letterbox)[0]
+    head: BoundHead = bound(priors, (bind_parts, signature, ONE_IMAGE, layout, tuple(options.items())))
+    return head.detect(outputs, on_device, source_size, letterbox)[0]
 
 
 def detect_batch(
@@ -143,5 +143,5 @@ def detect_batch(
         ValueError: as for `detect`. The message names the image.
     """
     outputs, signature, on_device = gather_parts(priors, _parts(offsets, scores, objectness, keypoints))
-    detector: Detector = bound(priors, (bind_parts, signature, MANY_IMAGES, layout, tuple(options.items())))
-    return detector.detect(outputs, on_device, source_size, letterbox)
+    head: BoundHead = bound(priors, (bind_parts, signature, MANY_IMAGES, layout, tuple(options.items())))
+    return head.detect(outputs, on_device, source_size, letterbox)

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._arrays import to_host
 from .._checks import public
 from .._table import Floats, Longs
+from .frames import checked_photo
 from .masks import Masks
 
 
@@ -45,6 +47,28 @@ class Detections:
     def names(self) -> list[str] | None:
         """Each detection's class name, or None if the model's are not known."""
         return None if self.class_names is None else [self.class_names[label] for label in self.labels.tolist()]
+
+    @property
+    def corners(self) -> Floats:
+        """(K, 4, 2) float32: each box's corners as x and y, clockwise. They are the rotated boxes', if there are any."""
+        if self.rotated is None:
+            return self.boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
+        x, y, width, height, angle = self.rotated.T[..., None]
+        along, across = width / 2 * [-1, 1, 1, -1], height / 2 * [-1, -1, 1, 1]
+        cosine, sine = np.cos(angle), np.sin(angle)
+        return np.dstack([x + along * cosine - across * sine, y + along * sine + across * cosine]).astype(np.float32)
+
+    def draw(self, photo: Any, *, bgr: bool = False) -> NDArray[Any]:
+        """A new RGB array of the photo, with the boxes, names, scores, keypoints and masks. It needs the `images` extra.
+
+        Args:
+            photo: the one that the boxes are in the pixels of, as uint8 (height, width, 3), or grey.
+            bgr: it has blue first, as OpenCV reads it.
+        """
+        from .drawing import draw  # It imports Pillow.
+
+        pixels = checked_photo("photo", photo)
+        return draw(self, pixels[..., :: -1 if bgr else 1] if pixels.shape[2] == 3 else pixels[..., 0])
 
     def to_records(self) -> list[dict[str, Any]]:
         """A dict of plain values for each detection, as `json.dumps` and `pandas.DataFrame` take them.

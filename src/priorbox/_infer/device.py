@@ -7,20 +7,48 @@ of which it imports, and they run on the caller's current stream.
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from math import log, prod
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._arrays import library_of, to_host
-from .._layout import Parts, Placement
+from .. import _backend
+from .._arrays import FLOAT32, library_of, taken_at, to_host, type_name
+from .._layout import ONE_IMAGE, Parts, Placement
 from .._model.coder import Coder
-from .._structs import DetectSettings
-from .._table import ACTIVATIONS, Floats, Longs
-from .quantized import Quantized, array_of
+from .._structs import ColumnSet, DetectSettings, Export
+from .._table import ACTIVATIONS, DOUBTS, PARTS, SUPPRESSIONS, DetectionArrays, Doubles, Floats, Longs, Picked, Refused
+from .quantized import Quantized, array_of, with_array
+
+if TYPE_CHECKING:
+    from .._fallback import Planned
 
 _MARGIN = 1.01  # On a bound: far more than any rounding on the device.
-_SAMPLED = 32  # Rows from all over the head, in which the kernels look for a mix-up of exports.
+_ROWS_FOR_A_DETECTION = 8  # With a cap, so many rows are copied for each detection at first. More follow if needed.
+
+
+class Head(NamedTuple):
+    plan: "Planned"
+    coder: Coder
+    export: Export
+    settings: DetectSettings
+    parts: Parts
+
+
+def is_away(output: Any) -> bool:
+    return type(array_of(output)) is not np.ndarray
+
+
+def can_stay(output: Any) -> bool:
+    """Whether its own library can work on it. PyTorch has next to no operations for uint16."""
+    return is_away(output) and type_name(array_of(output)) != "uint16"
+
+
+def on_host(output: Any) -> Any:
+    if not is_away(output):
+        return output
+    array = to_host(array_of(output))
+    return with_array(output, array) if array.dtype.kind in "iu" else array.astype(FLOAT32)
 
 
 def _values(output: Any, numbers: Any) -> Any:
@@ -31,7 +59,7 @@ def _values(output: Any, numbers: Any) -> Any:
 
 
 def _copied(pieces: Sequence[Any]) -> list[Floats]:
-    """In one copy."""
+    """Brings flat arrays to the host, all in one copy."""
     joined = to_host(pieces[0] if len(pieces) == 1 else library_of(pieces[0]).concatenate(list(pieces)))
     return [joined[start:stop] for start, stop in pairwise(accumulate(map(len, pieces), initial=0))]
 
@@ -72,7 +100,6 @@ class Bounds:
         limit = min(threshold**power, 1) / _MARGIN
         limit = (log(limit / (1 - limit)) if limit else -np.inf) if activation else limit
         self._passes = np.logical_and.reduce([best >= limit for best in bests.values()])
-        self._sampled = np.arange(_SAMPLED) * (self._passes.shape[1] - 1) // (_SAMPLED - 1)
         self._bests, self._activation, self._power = list(bests.values()), activation, power
 
     @staticmethod
@@ -98,11 +125,49 @@ class Bounds:
             bounds = np.prod(_sigmoid(factors) if self._activation else factors, axis=0).clip(0)
             others = np.argpartition(-bounds, most)[most:]
             is_picked[rows[others]], rest = False, _MARGIN * float(bounds[others[0]]) ** (1 / self._power)
-        is_picked[self._sampled] = True
+        is_picked[0] = True  # The kernels need a row.
         return is_picked.nonzero()[0], rest
 
 
-def copy_rows(parts: Parts, outputs: list[Any], picked: dict[int, Longs]) -> dict[int, list[Floats]]:
+def detect_in_best_rows(head: Head, outputs: list[Any], photos: Doubles | None) -> list[DetectionArrays]:
+    """With a cap, the best few rows will do if they fill it with scores that no other row could reach.
+
+    The list is empty where the outputs must be copied whole: finished detections, which are few, and outputs that seem
+    wrong, as only all of their values can say how.
+    """
+    parts, settings, images = head.parts, head.settings, head.parts["offsets"][0].shape[0]
+    arrays_read = [outputs[each.array] for placements in parts.values() for each in placements]
+    if not images or "labels" in parts or not all(map(can_stay, arrays_read)):
+        return []
+    bounds, cap = Bounds(parts, outputs, head.coder, settings), settings.max_detections
+    needs_all = SUPPRESSIONS[settings.nms] == "weighted" or head.coder.objectness == "product_after"
+    most, found = _ROWS_FOR_A_DETECTION * cap if cap and not needs_all else None, dict[int, DetectionArrays]()
+    export = _export_of_copied_rows(head)
+    while bounds.is_plain and (best := {k: bounds.best(k, most) for k in range(images) if k not in found}):
+        for image, arrays in _copy_rows(parts, outputs, {image: rows for image, (rows, _) in best.items()}).items():
+            reading = _backend.kernels.Reading(head.plan, export, [a.shape for a in arrays], ONE_IMAGE, picked=True)
+            (rows, highest_left), photo = best[image], None if photos is None else photos[image : image + 1]
+            try:
+                (fields,) = reading.detect(arrays, settings, photo, Picked(rows, bounds.stray))
+            except Refused:
+                return []
+            scores = fields[1]
+            if highest_left < 0 or (len(scores) == cap and scores[-1] > highest_left):
+                found[image] = fields
+        most = most and most * _ROWS_FOR_A_DETECTION
+    return [found[image] for image in sorted(found)]
+
+
+def _export_of_copied_rows(head: Head) -> Export:
+    export = Export.from_buffer_copy(head.export)
+    export.tensor_count = export.column_set_count = len(head.parts)
+    for number, part in enumerate(head.parts):
+        export.column_sets[number], export.axes[number].value = ColumnSet(number, PARTS.index(part), 0), b"n k"
+    export.levels, export.doubt = 0, DOUBTS.index("none")
+    return export
+
+
+def _copy_rows(parts: Parts, outputs: list[Any], picked: dict[int, Longs]) -> dict[int, list[Floats]]:
     """For each image, an array for each part with its picked rows."""
     images, rows = np.repeat(list(picked), list(map(len, picked.values()))), np.concatenate(list(picked.values()))
     tensors = dict.fromkeys(placement.whole for placements in parts.values() for placement in placements)
@@ -110,7 +175,7 @@ def copy_rows(parts: Parts, outputs: list[Any], picked: dict[int, Longs]) -> dic
     pieces = []
     for tensor, which in inside.items():
         output, places = outputs[tensor.array], np.unravel_index(rows[which] - tensor.start, tensor.compact_sizes)
-        pieces.append(_values(output, tensor.compact(array_of(output))[(images[which], *places)]))
+        pieces.append(_values(output, taken_at(tensor.compact(array_of(output)), (images[which], *places))))
     copies, arrays = dict(zip(tensors, _copied(pieces), strict=True)), []
     for placements in parts.values():
         arrays.append(array := np.empty((len(rows), placements[0].columns), np.float32))
@@ -129,6 +194,6 @@ def copy_cells(output: Any, channels_last: bool, shape: tuple[int, ...], places:
             cells[top : top + height, left : left + width] = True
     index, maps = np.nonzero(needed), np.empty(shape, np.float32)
     array = array_of(output).reshape(shape if channels_last else (shape[0], shape[3], *shape[1:3]))
-    taken = array[index] if channels_last else array[index[0], :, index[1], index[2]]
+    taken = taken_at(array, index if channels_last else (index[0], slice(None), *index[1:]))
     maps[index] = to_host(_values(output, taken)).reshape(-1, shape[3])
     return maps

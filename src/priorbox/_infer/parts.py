@@ -1,4 +1,4 @@
-"""The parts of a head that are given by name, and the detector for them."""
+"""The parts of a head that are given by name, and their binding."""
 
 from math import prod
 from typing import Any
@@ -9,9 +9,9 @@ from .._arrays import FLOAT16, FLOAT32
 from .._layout import Misfit, Shape, Why
 from .._model.exports import parts_struct
 from .._model.misfits import explain_misfit
-from .._model.options import detecting
+from .._model.options import detect_request
 from .._model.priors import PriorBox, require_priors
-from .detector import Detector
+from .bound_head import BoundHead, read_shapes
 from .quantized import Quantized, array_of, gather, stored, with_array
 
 # For each part: its name, whether it came as a list of maps, and the shapes of its arrays.
@@ -75,8 +75,8 @@ def gather_parts(priors: PriorBox, parts: dict[str, Any]) -> tuple[list[Any], Si
 
 def bind_parts(
     priors: PriorBox, signature: Signature, images: int, layout: Any, options: tuple[tuple[str, Any], ...]
-) -> Detector:
-    checked, names = detecting(dict(options)), [name for name, _, _ in signature]
+) -> BoundHead:
+    request, names = detect_request(dict(options)), [name for name, _, _ in signature]
     if "scores" in names and "objectness" not in names and priors.coder.objectness:
         raise ValueError("this head's scores go with an objectness; pass objectness=, or its outputs to Postprocessor")
     # `detect` takes what follows a box as its keypoints, and `decode` passes it over.
@@ -87,14 +87,11 @@ def bind_parts(
         for number, (_, _, own) in enumerate(signature):
             if listed[number] and len(own) != len(priors.layers):
                 raise Misfit(Why.WRONG_COUNT, number)
-        detector = Detector(
-            priors, export, checked, [shape for _, _, own in signature for shape in own], images, listed
-        )
+        reading = read_shapes(priors, export, request, [s for _, _, own in signature for s in own], images, listed)
     except Misfit as misfit:
         name, _, own = signature[misfit.number]
         problem = explain_misfit(misfit, priors, export, own, images, name)
         if name == after_box and misfit.why == Why.WRONG_COLUMNS and not misfit.columns % (2 + priors.coder.visibility):
             problem = "offsets has columns after the box and so holds keypoints; leave keypoints= out"
         raise ValueError(problem) from None
-    detector.choose_columns(detector.columns("scores"))
-    return detector
+    return BoundHead(priors, export, request, reading)

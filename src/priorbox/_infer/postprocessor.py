@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from .. import _checks as checks
 from .._layout import MANY_IMAGES, ONE_IMAGE
 from .._model import migrations
-from .._model.exports import exports_of, options_for, structs_for_c
+from .._model.exports import exports_of, request_for, structs_for_c
+from .._model.inputs import Inputs
 from .._model.layer import Size
 from .._model.options import DetectOptions
 from .._model.outputs import Outputs
 from .._model.photo import Letterbox, convention_of, given_place
-from .._model.priors import PriorBox, bound, require_priors
+from .._model.priors import PriorBox, require_priors
 from .._structs import DetectSettings, Export
 from .._table import LAYOUTS, Axes
-from .choice import Choice, choose_export
+from .choice import Choice, with_other_units
 from .detections import Detections
 from .quantized import Quantized, gather, with_scales
 
@@ -43,10 +44,10 @@ def _keys_of(export: Outputs) -> tuple[tuple[str, ...], frozenset[str]]:
     return export.names or (), frozenset(name for name, columns in pairs if columns and columns[0][0] != "prototypes")
 
 
-def _preparer(priors: PriorBox) -> Any:
+def _preparer(priors: PriorBox, inputs: Inputs | None) -> Any:
     from .prepare import Preparer  # It imports OpenCV.
 
-    return Preparer(priors.inputs, priors.image_size)
+    return Preparer(inputs, priors.image_size)
 
 
 @checks.public
@@ -55,7 +56,8 @@ class Postprocessor:
 
     Args:
         priors: the model's, at its input size. Their `detect_options` are the defaults here.
-        export: a name in `priors.exports`, or your own `Outputs`. By default, the first export whose shapes fit.
+        export: a name in `priors.exports`, or your own `Outputs`. By default the shapes of the outputs choose it, and
+            where several exports have those shapes, the values of the first outputs that are not all zeros.
         letterbox: how photos are put into the input, as for `detect`.
         layout: "nchw" or "nhwc", for shapes that would allow both.
         **options: those of `DetectOptions`. An `activation` overrides the export's.
@@ -78,14 +80,17 @@ class Postprocessor:
             export = migrations.export_name(export)
         if checks.choice("layout", layout, LAYOUTS):
             exports = {name: outputs.replace(layout=layout) for name, outputs in exports.items()}
-        self._exports, self._options = exports, dict[str, Any](options)
+        self._options = dict[str, Any](options)
+        self._exports = exports = with_other_units(exports) if export is None else exports
         self._tried = list(exports) if export is None else [checks.choice("export", export, list(exports))]
         self._names = list(dict.fromkeys(_keys_of(exports[name]) for name in self._tried if exports[name].names))
         if letterbox is not None:
             is_place = checks.is_list(letterbox)
             self._options["letterbox"] = given_place(letterbox) if is_place else convention_of(letterbox) or False
-        self._letterbox = options_for(priors, exports[self._tried[0]], self._options)[1]  # Bad options are refused now.
-        self._quantization = exports[self._tried[0]].quantization
+        first = exports[self._tried[0]]
+        self._letterbox = request_for(priors, first, self._options)[1]  # Bad options are refused now.
+        self._quantization, self._inputs = first.quantization, first.inputs or priors.inputs
+        self._prepare: Any = None
         self._choices: dict[object, Choice] = {}
 
     @property
@@ -109,8 +114,8 @@ class Postprocessor:
             ValueError: the photo is RGBA or has another shape, or `priors.inputs` lacks a value.
             TypeError: the photo is not uint8.
         """
-        prepare = bound(self._priors, (_preparer,))
-        return prepare(photo, checks.flag("bgr", bgr), self._letterbox if letterbox is None else letterbox, out)  # type: ignore[no-any-return]
+        self._prepare = self._prepare or _preparer(self._priors, self._inputs)
+        return self._prepare(photo, checks.flag("bgr", bgr), self._letterbox if letterbox is None else letterbox, out)  # type: ignore[no-any-return]
 
     def __call__(self, outputs: Any, *, source_size: Size | None = None, letterbox: Letterbox = None) -> Detections:
         """One image's detections.
@@ -160,12 +165,8 @@ class Postprocessor:
         choice = self._choices.get(key := (shapes, images, keys))
         if choice is None:
             known = self._priors, self._exports, self._tried, self._options
-            choice = checks.made_once(self._choices, key, choose_export, *known, *key)
-        if choice.order:
-            outputs = [outputs[k] for k in choice.order]
-        if letterbox is None:
-            letterbox = False if source_size is None else choice.letterbox
-        return choice.detector.detect(outputs, on_device, source_size, letterbox)
+            choice = checks.made_once(self._choices, key, Choice, *known, *key)
+        return (choice.settled or choice.settle(outputs, on_device)).detect(outputs, on_device, source_size, letterbox)
 
 
 def structs_of(post: Postprocessor) -> tuple[Export, DetectSettings]:

@@ -62,6 +62,8 @@ def stored(name: str, value: Any) -> Any:
             raise ValueError(f"{name} has a scale for each channel; pass {name}.dequantize()")
         return Quantized(value.int_repr(), value.q_scale(), value.q_zero_point())
     is_kept = arrays.is_on_device(value) or type_name(value) == "bfloat16"
+    if is_kept:
+        arrays.library_of(value)  # It refuses an array that no known library can work on.
     array = value if is_kept else arrays.real(name, value)
     if "int8" in (kind := type_name(array)) or "int16" in kind or kind[1:] in ("i2", "u2"):
         raise TypeError(f"{name} holds {kind}, so it is quantised; pass priorbox.Quantized({name}, scale, zero_point)")

@@ -1,7 +1,7 @@
 """A model's description, export and options as C data, for libpriorbox."""
 
 from collections.abc import Iterable
-from ctypes import Array, Structure, c_char, c_float
+from ctypes import Array, Structure, c_char, c_float, sizeof
 from string import ascii_letters, digits
 from typing import Any
 
@@ -109,11 +109,9 @@ def _value(value: Any, kind: Any) -> Any:
         return [getattr(value, field[0]) for field in value._fields_]
     if isinstance(value, Array) and value._type_ is c_char:
         return _c_text(value.value)
-    if isinstance(value, Array) and value._type_ is c_float:
-        return [_value(entry, c_float) for entry in value]
     if isinstance(value, Array):  # Up to its last entry that is not all zeros.
-        used = max((k + 1 for k, entry in enumerate(value) if any(bytes(entry))), default=1)
-        return [_value(entry, None) for entry in value[:used]]
+        used = -(-len(bytes(value).rstrip(b"\0")) // sizeof(value._type_))
+        return [_value(entry, value._type_) for entry in value[: used or 1]]
     return value
 
 
@@ -162,7 +160,8 @@ def export_header(
     Args:
         path: a .h file. It appears only once it is complete.
         name: that of the `priorbox_description`. Its parts have it before theirs.
-        export: a name in `priors.exports`, or your own `Outputs`. By default the first.
+        export: a name in `priors.exports`, or your own `Outputs`. By default the first. For priors from a model's
+            file that fits several, it must be given.
 
     Raises:
         ValueError: the name cannot be used in C, or the model has no such export.
@@ -172,8 +171,14 @@ def export_header(
     name, exports, recipe = c_identifier(name), exports_of(require_priors(priors)), recipe_of(priors)
     if name.lower().startswith("priorbox_") or name in ("NULL", "size_t", "priorbox"):
         raise ValueError(f"--name must be a C identifier that libpriorbox's header does not use, got {name!r}")
+    if export is None and sum(each.stated for each in exports.values()) > 1:
+        raise ValueError(
+            f"the model's shapes fit the exports {' and '.join(map(repr, exports))}; name one with export= (--export), "
+            "or pass the priors of a Detector that has seen a frame"
+        )
     if not isinstance(export, Outputs):
         export = exports[next(iter(exports)) if export is None else checks.choice("export", export, list(exports))]
+    inputs = export.inputs or priors.inputs
     description = _constant(
         "priorbox_description",
         name,
@@ -190,7 +195,7 @@ def export_header(
         match=_Code(f"&{name}_match"),
         name_count=len(names_by_label(priors) or ()),
         names=_Code(f"{name}_names" if priors.names else "NULL"),
-        inputs=_Code(f"&{name}_inputs" if priors.inputs else "NULL"),
+        inputs=_Code(f"&{name}_inputs" if inputs else "NULL"),
     )
     parts = [
         "/* A model's priors, export and options, written by priorbox. */\n"
@@ -198,7 +203,7 @@ def export_header(
         "#include <priorbox/priorbox.h>",
         *_boxes(priors, name),
         *_usage(priors, export, name),
-        *([_inputs(priors.inputs, name)] if priors.inputs else []),
+        *([_inputs(inputs, name)] if inputs else []),
         description,
         "#endif\n",
     ]

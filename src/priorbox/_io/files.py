@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from io import BufferedReader
+from io import BufferedReader, BytesIO, TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TypeVar
 
@@ -31,7 +31,7 @@ def read_bytes(path: FilePath, limit: int) -> bytes:
 
 def read_text(path: FilePath, limit: int) -> str:
     try:
-        return read_bytes(path, limit).decode("utf-8-sig")
+        return TextIOWrapper(BytesIO(read_bytes(path, limit)), "utf-8-sig").read()  # Any line end becomes \n.
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None

@@ -12,7 +12,7 @@ Form = Literal["center", "sides"]
 Origin = Literal["center", "corner"]
 Assigner = Literal[
     "ratio", "best_shape", "ratio_simota", "fcos", "atss", "task_aligned", "atss_task_aligned", "simota",
-    "mmdet_simota", "soft_label", "other",
+    "mmdet_simota", "soft_label", "task_aligned_keypoints", "task_aligned_masks", "other",
 ]  # fmt: skip
 ASSIGNERS: dict[Assigner, str] = {
     "ratio": "YOLOv5's ratio of sides",
@@ -25,6 +25,8 @@ ASSIGNERS: dict[Assigner, str] = {
     "simota": "SimOTA",
     "mmdet_simota": "mmdetection's SimOTA",
     "soft_label": "dynamic soft-label assignment",
+    "task_aligned_keypoints": "task-aligned assignment that rates keypoints too",
+    "task_aligned_masks": "task-aligned assignment that rates masks too",
     "other": "a rule of its own",
 }
 
@@ -54,8 +56,8 @@ class Coder:
         keypoint_origin: the prior's "center", or the "corner" half a step above and to the left of it.
         visibility: each keypoint has a third column, which is activated as the scores are.
         assigner: the rule that trains a head which is not matched by its priors' IoU: "ratio", "best_shape",
-            "ratio_simota", "fcos", "atss", "task_aligned", "atss_task_aligned", "simota", "mmdet_simota", "soft_label"
-            or "other".
+            "ratio_simota", "fcos", "atss", "task_aligned", "atss_task_aligned", "simota", "mmdet_simota", "soft_label",
+            "task_aligned_keypoints", "task_aligned_masks" or "other".
         inset: the pixels by which each side of a decoded box is moved in: 0.5 where corners are its outermost pixels.
         squashed_angle: a rotated box's raw angle stands for `(S(angle) - 1 / 4) * pi`, and not for radians.
     """

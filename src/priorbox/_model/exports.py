@@ -1,12 +1,12 @@
 """A model's exports and their options, in the form that the kernels take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from .. import _checks as checks
 from .. import _table as table
 from .._structs import ColumnSet, DetectSettings, Export
-from .options import Detecting, detecting
+from .options import DetectRequest, detect_request
 from .outputs import Outputs
 from .priors import PriorBox, usage_of
 
@@ -20,20 +20,23 @@ def exports_of(priors: PriorBox) -> dict[str, Outputs]:
     return priors.exports or {"default": Outputs(parts, activation=priors.detect_options.get("activation"))}
 
 
-def options_for(priors: PriorBox, export: Outputs, given: Mapping[str, Any]) -> tuple[Detecting, Any]:
-    """The model's options, then the export's, then the user's; and the letterbox among them."""
+def request_for(priors: PriorBox, export: Outputs, given: Mapping[str, Any]) -> tuple[DetectRequest, Any]:
+    """The user's options over the export's, and those over the model's. The letterbox among them is returned apart."""
     options = {**priors.detect_options, "activation": export.activation, **(export.options or {}), **given}
     letterbox = options.pop("letterbox", False)
-    if export.finished or (options.get("nms", True) is None and "nms" not in given):
-        for name in _ABOUT_NMS + ("top_k", "top_k_per_layer", "best_class") * export.finished:
-            if given.get(name) not in (None, priors.detect_options.get(name)):
-                raise ValueError(f"{name} has no effect on this export, which needs no NMS; leave it out")
-    return detecting(options, letterbox), letterbox
+    return detect_request(options, letterbox), letterbox
 
 
-def export_struct(priors: PriorBox, export: Outputs, alike: Sequence[Outputs] | None = None) -> Export:
-    """`alike` are the other exports that the tensors could be, if their values are to be checked for that."""
-    is_doubted = alike is not None and not export.stated
+def idle_option(priors: PriorBox, export: Outputs, given: Mapping[str, Any], rows: int) -> str | None:
+    """An option that the user changed, and that has no effect on outputs of this export with so many rows."""
+    own = {**priors.detect_options, **(export.options or {})}
+    lacks_nms = (export.finished and rows != len(priors)) or (own.get("nms", True) is None and "nms" not in given)
+    idle = _ABOUT_NMS * lacks_nms + ("top_k", "top_k_per_layer", "best_class") * export.finished
+    return next((name for name in idle if given.get(name) not in (None, own.get(name))), None)
+
+
+def export_struct(priors: PriorBox, export: Outputs, doubt: str = "usual") -> Export:
+    scales = [scale or (0, 0) for scale in export.quantization or ()][: table.MAX_SCALED]
     sets = [
         ColumnSet(number, table.PARTS.index(part), count or 0)
         for number, columns in enumerate(export.tensors)
@@ -51,8 +54,10 @@ def export_struct(priors: PriorBox, export: Outputs, alike: Sequence[Outputs] | 
         order=table.ORDERS.index(export.order),
         channels_by_column=export.channels == "column",
         background_last=export.background_last,
-        check_boxes=is_doubted and any(each.decoded for each in (export, *(alike or ()))),
-        doubt=table.DOUBTS.index("none" if export.stated else "usual"),
+        check_boxes=any(each.decoded for each in (export, *usage_of(priors).exports.values())),
+        doubt=table.DOUBTS.index(doubt),
+        scales=tuple(scale for scale, _ in scales),
+        zero_points=tuple(zero_point for _, zero_point in scales),
         keypoints_in_pixels=export.keypoints_in_pixels,
         in_photo=export.in_photo,
         classes=priors.num_classes or 0,
@@ -78,21 +83,16 @@ def parts_struct(priors: PriorBox, tensors: list[list[str]], layout: Any) -> Exp
     )
 
 
-def score_columns(priors: PriorBox, export: Outputs, options: Detecting) -> int:
-    """As far as they are known without seeing the outputs, or else 0. For finished detections, the labels."""
-    if priors.num_classes:
-        return priors.num_classes + (priors.coder.background is not None)
-    if export.finished:
-        return len(options.thresholds or ()) or max(options.classes or [0]) + 1
-    stated = next(count for columns in export.tensors for part, count in columns or () if part == "scores")
-    return stated or len(options.thresholds or ())
-
-
 def structs_for_c(priors: PriorBox, export: Outputs, given: Mapping[str, Any]) -> tuple[Export, DetectSettings]:
     """C has one export, and its settings before it has seen any outputs."""
-    options = options_for(priors, export, given)[0]
-    columns = score_columns(priors, export, options)
-    if options.classes is not None and not columns:
+    request, background = request_for(priors, export, given)[0], None if export.finished else priors.coder.background
+    if priors.num_classes:
+        columns = priors.num_classes + (background is not None)
+    elif export.finished:
+        columns = request.least_classes()
+    else:
+        stated = next(count for columns in export.tensors for part, count in columns or () if part == "scores")
+        columns = stated or len(request.thresholds or ())
+    if request.classes is not None and not columns:
         raise ValueError("classes needs the number of classes in C; give it with priors.replace(num_classes=...)")
-    alike = [other for other in priors.exports.values() if other.tensors == export.tensors and not export.per_level]
-    return export_struct(priors, export, alike), options.settings_for(columns, priors.coder.background)
+    return export_struct(priors, export), request.settings_for(columns, background)

@@ -27,7 +27,8 @@ class Inputs:
         layout: "nchw" or "nhwc".
         dtype: "float32" or "float16", or "int8", "uint8", "int16" or "uint16".
         quantization: the (scale, zero point) of an integer type. Without it, values are only rounded.
-        interpolation: OpenCV's "linear" or "cubic" resize, or its linear "warp", which aligns the pixels' corners.
+        interpolation: OpenCV's "linear" or "cubic" resize, or "warp": a linear one that puts the centre of the photo's
+            first pixel on the corner of its place, as `warpPerspective` does.
     """
 
     channels: ChannelOrder | None = None
@@ -70,6 +71,12 @@ class Inputs:
         """The fields that are not at their defaults."""
         values = ((entry, getattr(self, entry.name)) for entry in fields(self))
         return {entry.name: value for entry, value in values if value != entry.default}
+
+
+def checked_inputs(name: str, given: Any) -> Inputs:
+    if not isinstance(given, Inputs):
+        raise TypeError(f"{name} must be an Inputs, got {checks.shown(given)}")
+    return given
 
 
 def scale_and_zero(name: str, given: Any) -> Quantization | None:

@@ -19,6 +19,15 @@ def coder_fields(saved: dict[str, Any]) -> dict[str, Any]:
     return saved | {"assigner": "mmdet_simota" if is_yunets else _CODES.get(words, "other")}
 
 
+def assigner(coder: dict[str, Any], recipe: Any) -> dict[str, Any]:
+    """Version 3 gave YOLO26's heads for pose and for masks the rule of its plain head."""
+    if isinstance(recipe, dict) and recipe.get("builder") == "yolo26" and coder.get("assigner") == "task_aligned":
+        for part in "keypoints", "masks":
+            if recipe.get(part):
+                return coder | {"assigner": f"task_aligned_{part}"}
+    return coder
+
+
 def export_name(name: str) -> str:
     return "probabilities" if name == "with_prototypes" else name.removesuffix("_with_prototypes")
 

@@ -92,6 +92,11 @@ def _wrong_columns(priors: PriorBox, export: Export, name: str, misfit: Misfit) 
         expected.append(
             f"{width} column{'s' * (width > 1)} of {part}" if width else open_ended.get(part, f"any {part}")
         )
+        if part == "keypoints" and width % 3 == 0 and width % 2 and not coder.visibility:
+            return (
+                f"{name} has {width} columns of keypoints, which are no pairs of x and y; if each has a third for its "
+                "visibility, use priors.replace(coder=priors.coder.replace(visibility=True))"
+            )
         if part == "scores" and export.classes:
             advice = f"; the model is known to have {export.classes} classes, which num_classes= of replace() changes"
     return f"{name} must have {', then '.join(expected)}, but has {misfit.columns} in all{advice}"

@@ -106,11 +106,17 @@ class MatchOptions(TypedDict, total=False):
     invalid: Literal["raise", "skip"]
 
 
-class Detecting(NamedTuple):
+class DetectRequest(NamedTuple):
+    """The options of detecting, checked."""
+
     settings: DetectSettings  # With one threshold. `settings_for` adds those of the columns.
     thresholds: tuple[float, ...] | None
     classes: tuple[int, ...] | None
     normalized: bool | None
+
+    def least_classes(self) -> int:
+        """For finished detections, whose shapes do not show the number of classes."""
+        return len(self.thresholds or ()) or max(self.classes or [0]) + 1
 
     def settings_for(self, columns: int, background: int | None) -> DetectSettings:
         """A threshold that no score passes stands for a column that `classes` leaves out."""
@@ -173,7 +179,7 @@ def suppressing(options: Mapping[str, Any]) -> DetectSettings:
     )
 
 
-def detecting(options: Mapping[str, Any], letterbox: Any = False) -> Detecting:
+def detect_request(options: Mapping[str, Any], letterbox: Any = False) -> DetectRequest:
     """`letterbox` is for C, which has it among the settings."""
     _require_known(options, DetectOptions.__annotations__)
     threshold, thresholds, classes = options.get("score_threshold", 0.5), None, options.get("classes")
@@ -191,7 +197,7 @@ def detecting(options: Mapping[str, Any], letterbox: Any = False) -> Detecting:
     settings.crop_cells = checks.flag("crop_cells", options.get("crop_cells", False))
     is_unknown = letterbox is None or checks.is_list(letterbox)
     settings.letterbox = table.LETTERBOXES.index(None if is_unknown else convention_of(letterbox) or False)
-    return Detecting(settings, thresholds, classes, _unit(options.get("normalized")))
+    return DetectRequest(settings, thresholds, classes, _unit(options.get("normalized")))
 
 
 _ONLY_FOR = {
@@ -263,7 +269,7 @@ def frozen_detect_options(name: str, given: Any) -> dict[str, Any]:
     """A checked copy of a model's or an export's own, among which can be its `letterbox`."""
     values = _frozen(name, given)
     with checks.within(name):
-        detecting({key: value for key, value in values.items() if key != "letterbox"})
+        detect_request({key: value for key, value in values.items() if key != "letterbox"})
     if values.get("letterbox") is not None:
         convention_of(values["letterbox"])
     return values

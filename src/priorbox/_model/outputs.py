@@ -19,7 +19,7 @@ from .._table import (
     Format,
     Order,
 )
-from .inputs import Quantization, scale_and_zero
+from .inputs import Inputs, Quantization, checked_inputs, scale_and_zero
 from .options import frozen_detect_options
 
 Columns = tuple[tuple[str, int | None], ...]
@@ -50,7 +50,8 @@ class Outputs:
         keypoints_in_pixels: the model has decoded its keypoints to the input's pixels and activated their visibility,
             whatever it has done with the boxes.
         in_photo: decoded boxes are in the photo's pixels already, as the model was given its scale.
-        stated: the model's own file says all this, so the values are not checked for signs of another export.
+        stated: it was read from a model's file. The values overrule its unit, unless you name it as the export.
+        inputs: how a photo becomes the input of this export, if not as for the model's others.
         quantization: the (scale, zero point) of each array that the runtime returns, or None for one of floats.
             Integer outputs then need no `Quantized`.
         options: those of `DetectOptions` that hold for this export, over the model's own.
@@ -83,6 +84,7 @@ class Outputs:
     in_photo: bool = False
     stated: bool = False
     quantization: tuple[Quantization | None, ...] | None = None
+    inputs: Inputs | None = None
 
     def __init__(
         self,
@@ -104,6 +106,7 @@ class Outputs:
         in_photo: bool = False,
         stated: bool = False,
         quantization: Sequence[Quantization | None] | None = None,
+        inputs: Inputs | None = None,
     ) -> None:
         checked = tuple(checks.each("tensors", tensors, _columns, least=1))
         parts = [part for columns in checked for part, _ in columns or () if part != "unused"]
@@ -137,12 +140,17 @@ class Outputs:
             quantization=None
             if quantization is None
             else tuple(checks.each("quantization", quantization, scale_and_zero)),
+            inputs=None if inputs is None else checked_inputs("inputs", inputs),
         )
 
     @property
     def finished(self) -> bool:
         """Whether its rows are finished detections, and not priors."""
-        return any(part == "labels" for columns in self.tensors for part, _ in columns or ())
+        return self.has("labels")
+
+    def has(self, part: str) -> bool:
+        """Whether one of its tensors holds this part."""
+        return any(part == own for columns in self.tensors for own, _ in columns or ())
 
     def replace(self, **changes: Any) -> "Outputs":
         """The same description with some fields changed."""

@@ -26,7 +26,7 @@ from .usage import NO_USAGE, Recipe, Usage
 if TYPE_CHECKING:
     from .._fallback import Generator, Planned
 
-FILE_VERSION = 3
+FILE_VERSION = 4
 _SSD_CODER = Coder()
 _LAYER_FIELDS = [field.name for field in fields(Layer)]
 
@@ -307,9 +307,7 @@ class PriorBox:
         if self._recipe:
             saved["recipe"] = {"builder": self._recipe.builder.__name__, **self._recipe.parameters}
         if self._usage != (self._recipe.usage if self._recipe else NO_USAGE):
-            exports = {name: export.changed_fields() for name, export in self._usage.exports.items()}
             saved |= {key: value for key, value in self._usage._asdict().items() if value is not None}
-            saved |= {"exports": exports} | ({"inputs": self.inputs.changed_fields()} if self.inputs else {})
             del saved["lookalikes"]  # They come with the builder.
         return dict(plain(saved))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from .. import _checks as checks
-from .inputs import Inputs
+from .inputs import Inputs, checked_inputs
 from .options import frozen_detect_options, frozen_match_options
 from .outputs import Outputs
 
@@ -62,17 +62,11 @@ def _names(name: str, given: Any) -> tuple[str, ...]:
     return tuple(map(str, given))
 
 
-def _inputs(name: str, given: Any) -> Inputs:
-    if not isinstance(given, Inputs):
-        raise TypeError(f"{name} must be an Inputs, got {checks.shown(given)}")
-    return given
-
-
 _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "detect_options": frozen_detect_options,
     "match_options": frozen_match_options,
     "exports": _exports,
-    "inputs": _inputs,
+    "inputs": checked_inputs,
     "names": _names,
     "num_classes": lambda name, value: checks.integer(name, value, high=MAX_CLASSES),
 }

@@ -112,6 +112,9 @@ _BOXES = {
         "pred_scales": [[0.75 * size for size in sizes] for sizes in _OCTAVE_SIZES], "use_square_anchors": False}),
     "mediapipe_efficientdet_lite0": Preset("MediaPipe Tasks and TFLite, EfficientDet-Lite0", fw.efficientdet, 320, {
         "anchor_scale": 3, "aspect_ratios": (1, 2, 0.5)}, exports={"tflite": Outputs(["scores", "offsets"])}),
+    "mediapipe_model_maker": Preset("MediaPipe Model Maker, the MobileNet object detectors", fw.efficientdet, 256, {
+        "anchor_scale": 3, "aspect_ratios": (0.5, 1, 2)}, coder=Coder(1, y_first=True),
+        exports={"tflite": Outputs(["offsets", "scores"])}),
     "mmdet_atss": Preset("mmdetection, atss_r50_fpn", fw.mmdet_anchors, (608, 800), {
         "strides": _RETINA_STRIDES, "ratios": (1,), "octave_base_scale": 8, "scales_per_octave": 1},
         coder=Coder((0.1, 0.2), objectness="product_after", background=None),
@@ -125,7 +128,7 @@ _BOXES = {
 _PROPOSALS = {"score_threshold": 0, "iou_threshold": 0.7, "nms": "per_layer", "top_k_per_layer": 1000,
               "max_detections": 1000, "clip": True}
 _RETINANET = {"score_threshold": 0.05, "iou_threshold": 0.5, "top_k_per_layer": 1000}
-_BLAZE_NMS = {"iou_threshold": 0.3, "nms": "weighted", "letterbox": "center"}
+_BLAZE_NMS = {"iou_threshold": 0.3, "nms": "weighted", "letterbox": "center_exact"}
 _DETECTING: dict[str, dict[str, Any]] = {
     "ssd300*": {"score_threshold": 0.01, "iou_threshold": 0.45, "top_k": 200},
     "caffe_ssd*": {"score_threshold": 0.01, "iou_threshold": 0.45, "top_k": 400, "max_detections": 200},
@@ -153,7 +156,8 @@ _DETECTING: dict[str, dict[str, Any]] = {
     "efficientdet_*": {
         "score_threshold": 0, "iou_threshold": 0.5, "max_candidates": 5000, "max_detections": 100,
         "clip": "photo_before", "letterbox": "top_left_exact"},
-    "mediapipe_efficientdet_lite0": {"activation": None, "iou_threshold": 0.3, "nms": "across_classes"},
+    "mediapipe_efficientdet_lite0 mediapipe_model_maker": {
+        "activation": None, "iou_threshold": 0.3, "nms": "across_classes"},
 }
 _BEST = {"threshold": 0.5, "force": "best", "float32_corners": True}
 _MATCHING: dict[str, dict[str, Any]] = {
@@ -173,15 +177,16 @@ _MATCHING: dict[str, dict[str, Any]] = {
     "mmdet_atss": {"rule": "atss", "top_k": 9},
     "yolact_*": {"threshold": 0.5, "negative_threshold": 0.4, "force": "bipartite", "float32_corners": True},
 }
-_AROUND_ZERO = Inputs("rgb", 1, mean=127.5, std=127.5, pad=0, layout="nhwc")
+_AROUND_ZERO = Inputs("rgb", 1, mean=127.5, std=127.5, pad=0, layout="nhwc", interpolation="warp")
 _INPUTS = {
     "caffe_ssd*": inputs.CAFFE,
     "ssd300*": Inputs("rgb", 1, mean=(123, 117, 104), layout="nchw"),
     "caffe_mobilenet_ssd": Inputs("bgr", 1, mean=127.5, std=127.5, layout="nchw"),
     "qfgaohao_mobilenet": inputs.CENTRED,
     "mediapipe_blazeface_* mediapipe_pose": _AROUND_ZERO,
-    "mediapipe_palm": Inputs("rgb", 1 / 255, pad=0, layout="nhwc"),
-    "mediapipe_efficientdet_lite0": inputs.CENTRED.replace(layout="nhwc"),
+    "mediapipe_palm": Inputs("rgb", 1 / 255, pad=0, layout="nhwc", interpolation="warp"),
+    "mediapipe_model_maker": _AROUND_ZERO.replace(pad=None),
+    "mediapipe_efficientdet_lite0": inputs.CENTRED.replace(layout="nhwc", interpolation="warp"),
     "mmdet_ssd300_* mmdet_ssd512_*": inputs.IMAGENET.replace(std=1),
 }
 # fmt: on

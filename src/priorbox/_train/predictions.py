@@ -62,7 +62,9 @@ def gathered(parts: list[Any], rows: Longs, labels: Longs | None) -> Seen:
     """The device's own library takes out these rows, and of the scores only the `labels`, if they are given."""
     xp, place = arrays.library_of(next(filter(arrays.is_on_device, parts))), np.divmod(rows, parts[0].shape[1])
     pieces = [
-        part[(*place, labels)][:, None] if k == 1 and labels is not None else part[place]
+        arrays.taken_at(part, (*place, labels))[:, None]
+        if k == 1 and labels is not None
+        else arrays.taken_at(part, place)
         for k, part in enumerate(parts)
     ]
     if all(map(arrays.is_on_device, pieces)):

@@ -12,7 +12,7 @@ from ._faces import faceboxes, insightface_retinaface, retinaface, ultralight
 from ._google import mediapipe, multiscale, tfod_ssd
 from ._mmdet import mmdet_anchors, mmdet_ssd
 from ._nvidia import mlperf, nvidia
-from ._points import nanodet, nanodet_plus, picodet, ppyoloe, rtmdet, scrfd, yolox, yunet
+from ._points import nanodet, nanodet_plus, picodet, ppyoloe, rtmdet, scrfd, yolo_nas, yolov6, yolox, yunet
 from ._torchvision import torchvision_anchors, torchvision_default_boxes, torchvision_fcos
 from ._ultralytics import yolo26, yolov8
 from ._yolact import yolact
@@ -49,7 +49,9 @@ __all__ = [
     "ultralight",
     "yolact",
     "yolo26",
+    "yolo_nas",
     "yolov5",
+    "yolov6",
     "yolov7",
     "yolov8",
     "yolox",

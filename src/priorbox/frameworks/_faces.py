@@ -40,13 +40,18 @@ _RETINAFACE = known(
         "logits": Outputs(_WITH_LANDMARKS, activation="softmax"),
         "without_landmarks": Outputs(_WITH_LANDMARKS[:2]),
     },
-    score_threshold=0.02, iou_threshold=0.4, top_k=5000, max_detections=750, plus_one=True,
+    score_threshold=0.02, iou_threshold=0.4, top_k=5000, max_detections=750, plus_one=True, letterbox="top_left",
 )  # fmt: skip
-_FACEBOXES = known(SSD_EXPORTS, score_threshold=0.05, iou_threshold=0.3, top_k=5000, max_detections=750, plus_one=True)
+_FACEBOXES = known(
+    SSD_EXPORTS, score_threshold=0.05, iou_threshold=0.3, top_k=5000, max_detections=750, plus_one=True,
+    letterbox="top_left",
+)  # fmt: skip
+# Their projects run each photo at its own proportions. A fixed input needs padding, and this grey is nearest their mean.
+_CAFFE_PADDED = inputs.CAFFE.replace(pad=115)
 _ULTRALIGHT = known(SCORES_FIRST_EXPORTS, score_threshold=0.7, iou_threshold=0.3, top_k=200)
 
 
-@builder("min_sizes", syntax=syntax.dict_entry, usage=_RETINAFACE, inputs=inputs.CAFFE)
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_RETINAFACE, inputs=_CAFFE_PADDED)
 def retinaface(
     image_size: Size,
     *,
@@ -67,7 +72,7 @@ def retinaface(
 _MAPS = Outputs([{"scores": 2}, "offsets", "keypoints"], axes=["b ka h w", "b ak h w", "b ak h w"])
 _INSIGHTFACE = known(
     {"probabilities": _MAPS, "channels_last": _MAPS.replace(axes=["b h w ka", "b h w ak", "b h w ak"])},
-    score_threshold=rules.just_below(0.5), iou_threshold=0.4, plus_one=True,
+    score_threshold=rules.just_below(0.5), iou_threshold=0.4, plus_one=True, letterbox="top_left",
 )  # fmt: skip
 
 
@@ -91,7 +96,7 @@ def insightface_retinaface(
     return PriorBox(image_size, layers, normalized=False, coder=Coder(1, inset=0.5, assigner="other"))
 
 
-@builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES, inputs=inputs.CAFFE)
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES, inputs=_CAFFE_PADDED)
 def faceboxes(
     image_size: Size,
     *,

@@ -117,6 +117,42 @@ def ppyoloe(
     return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
+@builder(inputs=inputs.YOLO)
+def yolo_nas(
+    image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None, reg_max: int = 16
+) -> PriorBox:
+    """Deci's YOLO-NAS. There are `reg_max + 1` bins. Its own `predict` scales COCO's photos to 636 pixels of the 640."""
+    exports = {
+        "onnx": Outputs(["offsets", "scores"], per_level=False, decoded="xyxy"),
+        "raw": Outputs(["offsets", "scores"], per_level=True, activation="sigmoid"),
+    }
+    options = {"score_threshold": 0.25, "iou_threshold": 0.7, "max_candidates": 1024, "max_detections": 300}
+    coder = rules.sides("atss_task_aligned", checks.integer("reg_max", reg_max) + 1)
+    return rules.points(
+        image_size, strides, feature_maps, coder, exports, options | {"letterbox": "center"}, offset=0.5
+    )
+
+
+@builder(inputs=inputs.YOLO)
+def yolov6(
+    image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None, reg_max: int = 0
+) -> PriorBox:
+    """Meituan's YOLOv6, with the options of its `infer.py`. Its M and L models have `reg_max=16`, for 17 bins."""
+    exports = {
+        "onnx": Outputs([{"offsets": None, "unused": 1, "scores": None}], per_level=False, decoded="cxcywh"),
+        "raw": Outputs(["offsets", "scores"], per_level=True, activation="sigmoid"),
+    }
+    options: dict[str, object] = {
+        "score_threshold": 0.4,
+        "iou_threshold": 0.45,
+        "best_class": True,
+        "max_detections": 1000,
+    }
+    options |= {"clip": "photo", "letterbox": "center_exact"}
+    coder = rules.sides("atss_task_aligned", checks.integer("reg_max", reg_max, 0) + 1)
+    return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
+
+
 @builder(inputs=inputs.IMAGENET_BGR.replace(pad=114))
 def rtmdet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None) -> PriorBox:
     """mmdetection's RTMDet. Its distances are in pixels, so its priors are one pixel wide."""

@@ -6,7 +6,7 @@ from .. import _checks as checks
 from .._builders import inputs, rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers
-from .._model.coder import Coder
+from .._model.coder import Assigner, Coder
 from .._model.layer import Size
 from .._model.outputs import Outputs, Tensor
 from .._model.priors import PriorBox, mistaken_for
@@ -44,6 +44,7 @@ def _exports(more: dict[str, int], has_bins: bool) -> dict[str, Outputs]:
         exports["rknn"] = Outputs(tensors, activation="sigmoid", axes=[None, "b p k n"], keypoints_in_pixels=True)
     elif has_bins:  # The sum of the scores is no objectness.
         exports["rknn"] = Outputs([*apart[:2], {"unused": 1}, *apart[2:]], per_level=True)
+    exports |= {name: exports[name].replace(inputs=inputs.NPU) for name in ("hailo", "rknn") if name in exports}
     if "extras" in more:
         exports = {name: export.replace(tensors=[*export.tensors, "prototypes"]) for name, export in exports.items()}
     if "angle" in more:  # Its finished boxes keep their centre and size.
@@ -102,5 +103,6 @@ def yolo26(
     rotated: bool = False,
 ) -> PriorBox:
     """Ultralytics' YOLO26, which has no bins. Only its finished detections, from the one-to-one head, need no NMS."""
-    coder = rules.sides("task_aligned").replace(visibility=bool(keypoints) and visibility)
+    assigner: Assigner = "task_aligned_keypoints" if keypoints else "task_aligned_masks" if masks else "task_aligned"
+    coder = rules.sides(assigner).replace(visibility=bool(keypoints) and visibility)
     return _head(image_size, strides, feature_maps, coder, keypoints, masks, rotated)

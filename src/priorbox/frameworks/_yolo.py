@@ -111,7 +111,7 @@ def _v5_priors(
         "raw": Outputs([row], per_level=True, activation="sigmoid"),
     }
     if not (points or masks):
-        exports["rknn"] = Outputs([row], per_level=True, offsets_activated=True)
+        exports["rknn"] = Outputs([row], per_level=True, offsets_activated=True, inputs=inputs.NPU)
     if not points and coder.assigner == "ratio":  # Neither YOLOv7 nor YOLOv5-face has an exporter for it.
         tflite = Outputs([row], per_level=False, decoded="cxcywh", normalized=True, order="cell")
         exports = {"onnx": exports["onnx"], "tflite": tflite} | exports

@@ -8,7 +8,7 @@ from ... import _checks as checks
 from .fields import around, coordinate
 from .records import Records
 
-_LINE = re.compile(r"(?:^|\r)\s*(?:[-+\d.eE]+\s+){8}(?!nan|inf)[^\W\d]", re.MULTILINE | re.IGNORECASE)
+_LINE = re.compile(r"^\s*(?:[-+\d.eE]+\s+){8}(?!nan|inf)[^\W\d]", re.MULTILINE | re.IGNORECASE)
 _HEADINGS = ("imagesource:", "gsd:")
 _FILES_JUDGED = 20
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ... import _checks as checks
+from ..class_names import read_names
 from ..files import MAX_CONFIG_BYTES, read_text
 from .folders import is_yaml, read_yaml
 
@@ -26,7 +27,7 @@ def _text(path: Path) -> str:
 
 
 def _from_list(path: Path) -> Notes:
-    return Notes(path, dict(enumerate(line.strip() for line in _text(path).splitlines() if line.strip())))
+    return Notes(path, dict(enumerate(read_names(path))))
 
 
 def _from_yaml(path: Path) -> Notes:

@@ -63,17 +63,23 @@ def _with_recipe(priors: PriorBox, saved: Any) -> PriorBox:
 
 
 def from_saved(config: dict[str, Any]) -> PriorBox:
-    """Version 2 added the options and exports, and 3 the classes and inputs. Those left out are the builder's."""
+    """Version 2 added the options and exports, 3 the classes and inputs, and 4 further fields of those.
+
+    Whatever a file leaves out is the builder's.
+    """
     version = config.pop("version")
     if version not in range(1, FILE_VERSION + 1):
         raise ValueError(f"version is {checks.shown(version)}, but this priorbox reads versions 1 to {FILE_VERSION}")
     if "coder" in config:
         coder = checks.mapping("coder", config["coder"])
-        config["coder"] = _call("coder", Coder, migrations.coder_fields(coder) if version < 3 else coder)
+        coder = migrations.coder_fields(coder) if version < 3 else coder
+        config["coder"] = _call(
+            "coder", Coder, migrations.assigner(coder, config.get("recipe")) if version < 4 else coder
+        )
     usage = {key: config.pop(key) for key in Usage._fields if key in config and key != "lookalikes"}
     if "exports" in usage:
         exports = checks.mapping("exports", usage["exports"]).items()
-        usage["exports"] = {name: _call(f"exports[{name!r}]", Outputs, export) for name, export in exports}
+        usage["exports"] = {name: _saved_export(f"exports[{name!r}]", export) for name, export in exports}
         usage["exports"] = migrations.exports(usage["exports"]) if version < 3 else usage["exports"]
     if "inputs" in usage:
         usage["inputs"] = _call("inputs", Inputs, usage["inputs"])
@@ -84,6 +90,13 @@ def from_saved(config: dict[str, Any]) -> PriorBox:
         config["layers"] = checks.each("layers", config["layers"], _saved_layer)
     priors = _call("the config", PriorBox, config)
     return (priors if recipe is None else _with_recipe(priors, recipe)).replace(**usage)
+
+
+def _saved_export(name: str, saved: Any) -> Outputs:
+    fields = checks.mapping(name, saved)
+    if fields.get("inputs") is not None:
+        fields["inputs"] = _call(f"the inputs of {name}", Inputs, fields["inputs"])
+    return _call(name, Outputs, fields)
 
 
 def _saved_layer(name: str, saved: Any) -> Layer:

@@ -65,7 +65,7 @@ class _Parser:
         self.tokens = text_format.Tokenizer(self._counted(text))
 
     def _counted(self, text: str) -> Iterator[str]:
-        for line in text.replace("\r\n", "\n").replace("\r", "\n").split("\n"):
+        for line in text.split("\n"):
             self.line += 1
             yield line
 

@@ -7,8 +7,10 @@ from typing import Any
 
 from ... import _checks as checks
 from ..._builders.rules import Maps
+from ..._infer.refusals import coarse_scores
 from ..._model.priors import PriorBox, require_priors
 from ..._presets import preset as named_preset
+from ..._table import COARSEST_STEP
 from ..files import FilePath
 from . import fitting, ultralytics
 from .model_file import ModelFile
@@ -50,7 +52,16 @@ def _unknown(model: ModelFile) -> ValueError:
     return ValueError(f"the model does not say what it is; {advice if names else no_fit}")
 
 
-def _described(model: ModelFile, preset: Any, image_size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:
+def _refuse_collapsed_scores(model: ModelFile, priors: PriorBox) -> None:
+    for export in list(priors.exports.values())[:1]:
+        for columns, port in zip(export.tensors, model.outputs, strict=False):
+            step = port.step or (port.quantization or [0])[0]
+            if export.decoded and not export.activation and "scores" in dict(columns or ()) and step > COARSEST_STEP:
+                raise coarse_scores(step)
+
+
+def describe(model: ModelFile, preset: Any, image_size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:
+    model.size(None, (1, 1))  # An input that is too large is refused before any priors are made for it.
     if preset is not None:
         priors = named_preset(preset) if isinstance(preset, str) else require_priors(preset)
         try:
@@ -68,14 +79,16 @@ def _described(model: ModelFile, preset: Any, image_size: tuple[int, int] | None
             fitting.checked(model, priors)
     else:
         raise _unknown(model)
-    lists = [model.metadata["names"]] if ultralytics.describes_itself(model.metadata) else model.label_lists
+    lists = [model.class_names] if model.class_names else model.label_lists
     names = next((names for names in lists if priors.num_classes in (None, len(names))), None)
     return model.with_ports(priors.replace(names=priors.names or names))
 
 
 def from_model(source: Any, preset: Any, image_size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:
     with _naming(source):
-        return _described(_read(source), preset, image_size, feature_maps)
+        priors = describe(model := _read(source), preset, image_size, feature_maps)
+        _refuse_collapsed_scores(model, priors)
+        return priors
 
 
 def presets_for(model: FilePath | Any) -> list[str]:

@@ -5,67 +5,92 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ..._builders.rules import Maps
-from ..._infer.choice import Choice, choose_export, fitting_exports
+from ..._infer.choice import explain_no_fit, fit_exports, refuse_lookalike
+from ..._infer.output_names import order_by_keys
 from ..._layout import ANY_IMAGES, Shape
 from ..._model.exports import exports_of
+from ..._model.outputs import Outputs
 from ..._model.priors import PriorBox
 from ..._presets import preset, presets
-from .model_file import ModelFile, Port
+from .model_file import ModelFile
+
+_PART_OF_TASK = {"detect": None, "pose": "keypoints", "segment": "extras", "obb": "angle"}
 
 
-def _filled(outputs: Sequence[Port], priors: PriorBox, by_level: bool) -> tuple[Shape, ...]:
+def _filled(model: ModelFile, priors: PriorBox, by_level: bool) -> tuple[Shape, ...]:
     """The shapes, with each open side as these priors would have it. Tensors that look alike are successive levels."""
     shapes, seen = [], Counter[object]()
-    for port in outputs:
+    # Without an axis for the images, only the rows can be open. But they are so only if the input's size is.
+    least_axes = 3 if model.is_dynamic and len(model.outputs) > 1 else 2
+    for port in model.outputs:
         level, seen[port.shape] = seen[port.shape] % len(priors.layers), seen[port.shape] + 1
-        sides = [port.shape[0] or 1, *port.shape[1:]] if len(port.shape) > 2 else list(port.shape)
+        sides = [port.shape[0] or 1, *port.shape[1:]] if len(port.shape) >= least_axes else list(port.shape)
         rows = priors.slices[level].stop - priors.slices[level].start if by_level else len(priors)
         open_sides = list(priors.feature_maps[level]) if sides.count(None) == 2 else [rows] * len(sides)
         shapes.append(tuple(side or open_sides.pop(0) for side in sides))
     return tuple(shapes)
 
 
-def _fitting(model: ModelFile, priors: PriorBox) -> tuple[tuple[Shape, ...], list[str]]:
-    """The outputs' shapes, and the exports that they fit."""
-    for by_level in True, False:
-        shapes = _filled(model.outputs, priors, by_level)
-        if names := fitting_exports(priors, exports_of(priors), shapes, ANY_IMAGES)[0]:
-            break
-    return shapes, names
-
-
-def _chosen(model: ModelFile, priors: PriorBox, shapes: Sequence[Shape], names: Sequence[str]) -> Choice:
-    """Raises the error that the first frame would. The outputs' names count where they say which is which."""
-    arguments = priors, exports_of(priors), names[:1] or list(exports_of(priors)), dict[str, object](), shapes
-    with suppress(ValueError):
-        return choose_export(*arguments, ANY_IMAGES, [port.name for port in model.outputs])
-    return choose_export(*arguments, ANY_IMAGES, None)
-
-
 def checked(model: ModelFile, priors: PriorBox) -> PriorBox:
-    """Keeps the exports that fit, and takes the number of classes from the outputs."""
-    shapes, names = _fitting(model, priors)
-    choice, exports = _chosen(model, priors, shapes, names), exports_of(priors)
-    exports = {name: exports[name] for name in names}
-    if choice.order and all(len(e.tensors) == len(shapes) and not e.axes for e in exports.values()):
-        place = choice.order.index
-        exports = {n: e.replace(tensors=[e.tensors[place(k)] for k in range(len(shapes))]) for n, e in exports.items()}
-    classes = choice.detector.columns("scores") - (priors.coder.background is not None)
-    return priors.replace(exports=exports, num_classes=None if exports[names[0]].finished else classes)
+    """Keeps the exports that fit, and takes the number of classes from the outputs. Else it raises what a frame would."""
+    exports = exports_of(priors)
+    for shapes in dict.fromkeys(_filled(model, priors, by_level) for by_level in (True, False)):
+        readings, misfits = fit_exports(priors, exports, shapes, ANY_IMAGES)
+        if readings:
+            break
+    else:
+        raise ValueError(explain_no_fit(priors, exports, misfits, shapes, ANY_IMAGES))
+    exports, first = {name: exports[name].replace(stated=True) for name in readings}, next(iter(readings.values()))
+    refuse_lookalike(priors, first, len(shapes))
+    with suppress(ValueError):  # The outputs' names count only where they say which is which.
+        order = order_by_keys(first.parts, shapes, [port.name for port in model.outputs])
+        if order and all(len(export.tensors) == len(shapes) and not export.axes for export in exports.values()):
+            places = [order.index(k) for k in range(len(shapes))]
+            exports = {name: e.replace(tensors=[e.tensors[k] for k in places]) for name, e in exports.items()}
+    classes = first.parts["scores"][0].columns - (priors.coder.background is not None)
+    return priors.replace(exports=exports, num_classes=None if "labels" in first.parts else classes)
+
+
+def _with_any_keypoints(export: Outputs, score_columns: int) -> Outputs:
+    widths = {"keypoints": None, "scores": 1 if export.finished else score_columns}
+    return export.replace(tensors=[c and [(part, widths.get(part, n)) for part, n in c] for c in export.tensors])
+
+
+def _readings_of(model: ModelFile, priors: PriorBox) -> Sequence[PriorBox]:
+    """A preset with keypoints also serves for a model with another number of them."""
+    if not any(export.has("keypoints") for export in priors.exports.values()):
+        return [priors]
+    classes = priors.num_classes or len(model.class_names or [None])
+    columns, stated = classes + (priors.coder.background is not None), model.metadata.get("kpt_shape")
+    exports = {name: _with_any_keypoints(export, columns) for name, export in priors.exports.items()}
+    if isinstance(stated, (list, tuple)) and len(stated) == 2:
+        return [priors.replace(exports=exports, coder=priors.coder.replace(visibility=stated[1] == 3))]
+    return [priors, priors.replace(exports=exports)]
 
 
 def with_preset(model: ModelFile, priors: PriorBox, image_size: tuple[int, int] | None, maps: Maps) -> PriorBox:
-    size = model.size(image_size, priors.image_size)
-    if model.is_dynamic:  # Any sides that its outputs state are those of the size that it was exported at.
-        with suppress(ValueError):
-            return checked(model, priors).resize(size, feature_maps=maps)
-    return checked(model, priors.resize(size, feature_maps=maps))
+    size, task = model.size(image_size, priors.image_size), model.metadata.get("task")
+    parts = {part for part in _PART_OF_TASK.values() if part and any(e.has(part) for e in priors.exports.values())}
+    if model.class_names and task in _PART_OF_TASK and parts != {_PART_OF_TASK[task]} - {None}:
+        raise ValueError(f"its metadata has the task {task!r}")
+    errors = []
+    for reading in _readings_of(model, priors):
+        if model.is_dynamic:  # Any sides that its outputs state are those of the size that it was exported at.
+            with suppress(ValueError):
+                return checked(model, reading).resize(size, feature_maps=maps)
+        try:
+            return checked(model, reading.resize(size, feature_maps=maps))
+        except ValueError as error:
+            errors.append(error)
+    raise errors[0]
 
 
 def fitting_presets(model: ModelFile) -> list[str]:
+    """Those that agree with its shapes, and with whatever its metadata says of its task and its classes."""
     found = []
+    model.size(None, (1, 1))  # An input that is too large is an error, and not a misfit.
     for name in presets():
         with suppress(ValueError):
-            with_preset(model, preset(name), None, None)
-            found.append(name)
+            classes = with_preset(model, preset(name), None, None).num_classes
+            found += [name] * (not model.class_names or classes in (None, len(model.class_names)))
     return found

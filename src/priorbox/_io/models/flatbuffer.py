@@ -21,10 +21,16 @@ class Table:
     def __init__(self, data: bytes, fields: tuple[str | None, ...], position: int | None = None) -> None:
         """With no position, the root."""
         self.data, self.fields = data, fields
-        self.table = table.Table(data, struct.unpack_from("<I", data)[0] if position is None else position)
+        position = struct.unpack_from("<I", data)[0] if position is None else position
+        if position >= len(data):
+            raise IndexError("a table lies outside the file")
+        self.table = table.Table(data, position)
 
     def _offset(self, field: str) -> int:
-        return int(self.table.Offset(4 + 2 * self.fields.index(field)))
+        try:
+            return int(self.table.Offset(4 + 2 * self.fields.index(field)))
+        except TypeError:  # That is how the library refuses a negative position.
+            raise IndexError(f"a table with {field} lies outside the file") from None
 
     def number(self, field: str, kind: Any = INT) -> Any:
         return self.table.Get(kind, self.table.Pos + at) if (at := self._offset(field)) else 0
@@ -32,7 +38,10 @@ class Table:
     def array(self, field: str, dtype: str = "<i4") -> NDArray[Any]:
         if not (at := self._offset(field)):
             return np.empty(0, dtype)
-        return np.frombuffer(self.data, dtype, self.table.VectorLen(at), self.table.Vector(at))
+        try:
+            return np.frombuffer(self.data, dtype, self.table.VectorLen(at), self.table.Vector(at))
+        except (TypeError, ValueError):
+            raise IndexError(f"its {field} lies outside the file") from None
 
     def bytes(self, field: str) -> bytes:
         return self.array(field, "u1").tobytes()

@@ -1,15 +1,17 @@
 """An ONNX model: its file, or a session of ONNX Runtime."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ... import _checks as checks
-from ..files import read_bytes
+from ..files import FilePath, read_bytes
 from .model_file import MAX_MODEL_BYTES, ModelFile, Port, literal
 
 _LITERALS = ("stride", "imgsz", "names", "args", "end2end", "kpt_shape")
 _FINISHING_OPS = ("NonMaxSuppression", "EfficientNMS_TRT", "BatchedNMS_TRT", "BatchedNMSDynamic_TRT", "DetectionOutput")
+_ONLY_REARRANGING = ("Transpose", "Reshape", "Identity", "Cast", "Squeeze", "Unsqueeze")
 
 
 def _port(name: str, sides: Iterable[Any], element: str) -> Port:
@@ -24,6 +26,11 @@ def _metadata(texts: Mapping[str, str]) -> dict[str, Any]:
 
 
 def from_session(session: Any) -> ModelFile:
+    """A session does not show its graph. But only that says how it was quantised, so then its file is read."""
+    path = getattr(session, "_model_path", None)
+    if session.get_modelmeta().producer_name == "onnx.quantize" and path and Path(path).suffix == ".onnx":
+        with suppress(OSError, ImportError):
+            return read(Path(path))
     inputs, outputs = (
         [_port(arg.name, arg.shape or (), arg.type.removeprefix("tensor(").removesuffix(")")) for arg in listed]
         for listed in (session.get_inputs(), session.get_outputs())
@@ -39,17 +46,41 @@ def _levels(nodes: Any) -> int | None:
     return max(counts, default=None)
 
 
-def read(path: Path) -> ModelFile:
+def _step_of(output: str, makers: Mapping[str, Any], weights: Mapping[str, Any]) -> float:
+    """The scale with which the graph has quantised an output before it turns it back into floats, or 0."""
+    import onnx
+
+    node = makers.get(output)
+    for _ in makers:  # A damaged graph can run in a circle.
+        if node is None or not node.input or node.op_type not in _ONLY_REARRANGING:
+            break
+        node = makers.get(node.input[0])
+    scale = weights.get(node.input[1]) if node and node.op_type == "DequantizeLinear" and node.input[1:] else None
+    return 0 if scale is None or scale.external_data else float(onnx.numpy_helper.to_array(scale).min())
+
+
+def read_proto(path: FilePath) -> Any:
+    """The `onnx.ModelProto`. No external weights are opened."""
     with checks.needs_extra("onnx", "reading an .onnx file"):
         import onnx
         from google.protobuf.message import DecodeError
     try:
-        model = onnx.load_model_from_string(read_bytes(path, MAX_MODEL_BYTES))  # This opens no external weights.
+        return onnx.load_model_from_string(read_bytes(path, MAX_MODEL_BYTES))
     except DecodeError:
         raise ValueError("this is not an ONNX model, or it is damaged or cut short") from None
-    graph, weights = model.graph, {weight.name for weight in model.graph.initializer}
+
+
+def read(path: Path) -> ModelFile:
+    return from_proto(read_proto(path))
+
+
+def from_proto(model: Any) -> ModelFile:
+    import onnx
+
+    graph, weights = model.graph, {weight.name: weight for weight in model.graph.initializer}
     if not (graph.output and model.opset_import):
         raise ValueError("this is not an ONNX model, or it is cut short: it lacks its outputs or its operator sets")
+    makers = {name: node for node in graph.node for name in node.output}
 
     def port(value: Any) -> Port:
         tensor = value.type.tensor_type
@@ -58,7 +89,7 @@ def read(path: Path) -> ModelFile:
 
     return ModelFile(
         [port(value) for value in graph.input if value.name not in weights],
-        [port(value) for value in graph.output],
+        [port(value)._replace(step=_step_of(value.name, makers, weights)) for value in graph.output],
         _metadata({entry.key: entry.value for entry in model.metadata_props}),
         levels=_levels(graph.node),
         finishing_op=next((node.op_type for node in graph.node if node.op_type in _FINISHING_OPS), None),

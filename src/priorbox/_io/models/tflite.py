@@ -26,6 +26,10 @@ from .flatbuffer import BYTE, FLAG, FLOAT, INT, Table
 from .model_file import MAX_METADATA_BYTES, MAX_MODEL_BYTES, ModelFile, Port, literal
 
 _DETECTION_OP, _NORMALIZATION, _MOST_APPENDED = "TFLite_Detection_PostProcess", 1, 64
+_DAMAGE = (
+    struct.error, LookupError, OverflowError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error,
+    UnicodeDecodeError, json.JSONDecodeError,
+)  # fmt: skip
 # The fields that we read of each table, in the order of its schema. None stands for others.
 _MODEL = (None, "operator_codes", "subgraphs", None, "buffers", None, "metadata")
 _GRAPH = ("tensors", "inputs", "outputs", "operators")
@@ -106,10 +110,11 @@ def _inputs(metadata: Table, image: Port) -> Inputs | None:
         for step in tensor.children("steps", ("kind", "options")):
             if step.number("kind", BYTE) == _NORMALIZATION and image.dtype == "uint8":
                 scale, zero_point = image.quantization or (1, 0)
-                return Inputs("rgb", scale, mean=zero_point * scale)
+                return Inputs("rgb", scale, mean=zero_point * scale, interpolation="warp")
             if step.number("kind", BYTE) == _NORMALIZATION:
                 mean, std = (step.child("options", ("mean", "std")).array(k, "<f4").tolist() for k in ("mean", "std"))
-                return Inputs("rgb", 1, mean * (3 // max(len(mean), 1)), std * (3 // max(len(std), 1)))
+                mean, std = (values * (3 // max(len(values), 1)) for values in (mean, std))
+                return Inputs("rgb", 1, mean, std, interpolation="warp")
     return None
 
 
@@ -146,6 +151,8 @@ def _appended_texts(data: bytes) -> dict[str, str]:
         for entry in entries:
             if entry.file_size > MAX_METADATA_BYTES:
                 raise ValueError(f"its {entry.filename} has {entry.file_size:,} bytes, above the limit of 1 MiB")
+            if entry.header_offset < 0:
+                raise zipfile.BadZipFile(f"its {entry.filename} lies before the file's start")
         return {entry.filename: archive.read(entry).decode("utf-8-sig") for entry in entries}
 
 
@@ -185,5 +192,5 @@ def read(path: Path) -> ModelFile:
         raise ValueError("this is not a TFLite model")
     try:
         return _read(data)
-    except (struct.error, LookupError, OverflowError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise ValueError(f"the model is damaged or cut short: {error}") from None

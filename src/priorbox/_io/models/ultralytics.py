@@ -11,6 +11,8 @@ from ..._builders.rules import Maps
 from ..._model.layer import Layer
 from ..._model.outputs import Outputs
 from ..._model.priors import PriorBox
+from ..._table import Axes
+from . import fitting
 from .model_file import ModelFile
 
 _P6_ANCHORS = (
@@ -19,7 +21,7 @@ _P6_ANCHORS = (
 )  # fmt: skip
 # The releases from which TFLite's boxes, and then its keypoints, are in fractions of the input.
 _BOXES_IN_FRACTIONS, _KEYPOINTS_IN_FRACTIONS = (8, 0, 139), (8, 3, 26)
-_LAST_WITH_ALL_SCORES = (8, 4, 0)  # Of RT-DETR.
+_LAST_WITH_ALL_SCORES = (8, 4, 46)  # Of RT-DETR.
 _USUAL_MASKS = 32
 Size = tuple[int, int]
 
@@ -48,9 +50,14 @@ def _main_shape(model: ModelFile) -> tuple[int | None, int | None]:
     )
 
 
-def _mask_count(model: ModelFile) -> int:
-    maps = [port.shape for port in model.outputs if len(port.shape) == 4]
-    return (maps[0][3 if model.layout == "nhwc" else 1] or _USUAL_MASKS) if maps else 0
+def _prototypes(model: ModelFile) -> tuple[int, Axes]:
+    """Their number and their layout, which need not be that of the input. Their sides are a quarter of the input's."""
+    shape = next((port.shape for port in model.outputs if len(port.shape) == 4), None)
+    if shape is None:
+        return 0, model.layout
+    sides = tuple(side // 4 for side in model.size(None, (0, 0)))
+    is_last = model.layout == "nhwc" and "task" in model.metadata and (shape[1:3] == sides or shape[2:] != sides)
+    return shape[3 if is_last else 1] or _USUAL_MASKS, "nhwc" if is_last else "nchw"
 
 
 def _with_levels(model: ModelFile, build: Callable[..., PriorBox], rows: int | None, maps: Maps) -> PriorBox:
@@ -69,9 +76,29 @@ def _with_levels(model: ModelFile, build: Callable[..., PriorBox], rows: int | N
 def _stated(model: ModelFile, priors: PriorBox, name: str, axes: str, **changes: Any) -> PriorBox:
     export = priors.exports[name]
     export = export.replace(
-        axes=[axes, *[None] * (len(export.tensors) - 1)], layout=model.layout, stated=True, **changes
+        axes=[axes, *[None] * (len(export.tensors) - 1)], layout=_prototypes(model)[1], stated=True, **changes
     )
     return priors.replace(exports={name: export})
+
+
+def _has_only_maps(model: ModelFile) -> bool:
+    return all(len(port.shape) >= 4 for port in model.outputs)
+
+
+def _cut_at_maps(model: ModelFile, build: Callable[..., PriorBox], classes: int, maps: Maps) -> PriorBox:
+    """Forks keep the metadata, and end the graph at the head's own maps."""
+    priors = _with_levels(model, build, None, maps).replace(num_classes=classes or None)
+    return fitting.checked(
+        model,
+        priors.replace(exports={name: export.replace(layout=model.layout) for name, export in priors.exports.items()}),
+    )
+
+
+def _is_yolov5(model: ModelFile, classes: int) -> bool:
+    """Early releases of YOLOv8, and YOLOv9, write the same metadata. But they have their columns before their rows."""
+    first, last = _main_shape(model)
+    columns = 4 + classes + _prototypes(model)[0]
+    return first != columns or last == columns + 1
 
 
 def _yolov5(model: ModelFile, size: Size, maps: Maps) -> PriorBox:
@@ -80,7 +107,7 @@ def _yolov5(model: ModelFile, size: Size, maps: Maps) -> PriorBox:
     def build(strides: list[int]) -> PriorBox:
         published = _P6_ANCHORS if max(strides) > 32 else frameworks.yolov5(size).parameters["anchors"]  # type: ignore[index]
         anchors = [*[published[0]] * len(strides), *published][-len(strides) :]
-        return frameworks.yolov5(size, anchors=anchors, strides=strides, masks=_mask_count(model))
+        return frameworks.yolov5(size, anchors=anchors, strides=strides, masks=_prototypes(model)[0])
 
     priors = _with_levels(model, build, _main_shape(model)[0], maps)
     return _stated(model, priors, "tflite" if model.is_tflite else "onnx", "b n k")
@@ -111,12 +138,18 @@ def _is_finished(model: ModelFile, classes: int, more: int) -> bool:
 
 
 def _yolo(model: ModelFile, size: Size, maps: Maps, classes: int) -> PriorBox:
-    task = checks.choice("the model's task", model.metadata["task"], ("detect", "segment", "pose", "obb"))
+    task = model.metadata.get("task", "segment" if _prototypes(model)[0] else "detect")
+    task = checks.choice("the model's task", task, ("detect", "segment", "pose", "obb"))
     points, columns = checks.size("kpt_shape", model.metadata.get("kpt_shape")) if task == "pose" else (0, 3)
-    masks, rotated = _mask_count(model) if task == "segment" else 0, task == "obb"
-    is_finished = _is_finished(model, classes, points * columns + masks + rotated)
     builder = frameworks.yolo26 if _calls_itself(model, r"(yolo|segment|pose|obb)26") else frameworks.yolov8
-    build = partial(builder, size, keypoints=points, visibility=columns == 3, masks=masks, rotated=rotated)
+    build = partial(builder, size, keypoints=points, visibility=columns == 3, rotated=task == "obb")
+    if _has_only_maps(model):
+        return _cut_at_maps(model, partial(build, masks=_USUAL_MASKS * (task == "segment")), classes, maps)
+    masks = _prototypes(model)[0] if task == "segment" else 0
+    is_finished, build = (
+        _is_finished(model, classes, points * columns + masks + (task == "obb")),
+        partial(build, masks=masks),
+    )
     priors = _with_levels(model, build, None if is_finished else _main_shape(model)[1], maps)
     # LiteRT's exports have their channels first, and finished detections in pixels.
     in_fractions = model.is_tflite and _version(model) >= _BOXES_IN_FRACTIONS
@@ -132,7 +165,7 @@ def described(model: ModelFile, image_size: Size | None, maps: Maps) -> PriorBox
     metadata, names = model.metadata, model.metadata["names"]
     size = model.size(image_size, checks.size("the metadata's imgsz", metadata.get("imgsz", 640)))
     classes = len(names) if isinstance(names, (Mapping, list, tuple)) else 0
-    if "task" not in metadata:
+    if "task" not in metadata and _is_yolov5(model, classes):
         priors = _yolov5(model, size, maps)
     elif _calls_itself(model, "rt-?detr"):
         priors = _rtdetr(model, size, classes)

@@ -1,7 +1,6 @@
 # Telling pixels from fractions of the image. `_units.py` is its twin, and gives the reasons.
 
-from libc.float cimport FLT_MAX
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 
 from priorbox_c cimport PRIORBOX_FRACTION_REACH, PRIORBOX_FRACTION_SIDE, PRIORBOX_PIXEL_REACH
 
@@ -12,11 +11,11 @@ cdef struct Guess:  # Whether an image's boxes are in the other unit.
 
 
 cdef inline double reach_of(const float* values, Py_ssize_t count) noexcept nogil:
-    """The largest magnitude, or FLT_MAX if there is a NaN."""
+    """The largest magnitude, or infinity if there is a NaN."""
     cdef double reach = 0
     cdef Py_ssize_t k
     for k in range(count):
-        reach = max(reach, fabs(values[k])) if values[k] == values[k] else FLT_MAX
+        reach = max(reach, fabs(values[k])) if values[k] == values[k] else INFINITY
     return reach
 
 

@@ -12,13 +12,12 @@ from priorbox._kernels.common.sort cimport sort_more, value_of
 from priorbox._kernels.common.status cimport Status, interrupted, no_memory, ok, status
 from priorbox._kernels.detect.by_class cimport goes_class_by_class, group_by_class, sort_class
 from priorbox._kernels.detect.candidates cimport (
-    Candidates, admit, count_in, label_of, room_for, row_of, start_admitting,
+    Candidates, admit, count_in, label_of, room_for, row_of, start_admitting, threshold_for,
 )
 from priorbox._kernels.detect.decode cimport GATHERED, decode_gathered_points, gather_points, point_floats
 from priorbox._kernels.detect.gathered cimport Canvas, Distances, Gathered, all_finite, canvas_for, decode_batch
 from priorbox._kernels.detect.head cimport Head, has_decoded_points, point_count, prior_of
-from priorbox._kernels.detect.mix_ups cimport check_kind
-from priorbox._kernels.nms.rtree cimport NO_BOX, Tree
+from priorbox._kernels.nms.rtree cimport NO_BOX, Tree, tree_for
 from priorbox._kernels.nms.soft cimport Contender, contenders_for, is_soft, soften
 from priorbox._kernels.nms.suppressor cimport (
     Rival, Suppressor, add_rival, clear_suppressor, close_suppressor, describe_turned, describe_upright, is_interrupted,
@@ -26,6 +25,7 @@ from priorbox._kernels.nms.suppressor cimport (
 )
 from priorbox._kernels.plan.grid cimport clamp
 from priorbox._kernels.plan.plan cimport level_of, prior_at
+from priorbox._kernels.view.view cimport value_in
 from priorbox_c cimport PRIORBOX_BAD_OFFSET, PRIORBOX_FAST, PRIORBOX_PER_CLASS, PRIORBOX_PER_LAYER, PRIORBOX_WEIGHTED
 
 cdef struct Chosen:  # It starts as zeros, and keeps its memory from one use to the next.
@@ -100,16 +100,25 @@ cdef inline Inlined start_detection(Candidates* c, Chosen* chosen, uint64_t key)
     chosen.count += 1
 
 
-cdef inline Py_ssize_t rivalry_of(const Candidates* c, uint64_t key, int mode) noexcept nogil:
-    """Boxes suppress only those that have the same number."""
+cdef inline uint32_t class_of(const Candidates* c, uint64_t key) noexcept nogil:
+    """Rows that have a column of labels keep their class there, and not in their key."""
+    return <uint32_t>value_in(&c.head.labels, row_of(c, key), 0) if c.head.labels.count else label_of(c, key)
+
+
+cdef inline Tree* tree_of(const Candidates* c, Suppressor* s, uint64_t key, int mode) noexcept nogil:
+    """Boxes suppress only those in the same tree."""
+    cdef Py_ssize_t group = class_of(c, key) if mode == PRIORBOX_PER_CLASS or mode >= PRIORBOX_PER_LAYER else 0
     if mode == PRIORBOX_PER_LAYER:
-        return level_of(c.plan, prior_of(c.head, row_of(c, key))) * c.head.scores.columns + label_of(c, key)
-    return label_of(c, key) if mode == PRIORBOX_PER_CLASS or mode >= PRIORBOX_FAST else 0
+        group = group * c.plan.level_count + level_of(c.plan, prior_of(c.head, row_of(c, key)))
+    return tree_for(&s.forest, group) if c.head.labels.count else &s.forest.trees[group]
 
 
 cdef inline Inlined suppress_batch(
-    Candidates* c, Chosen* chosen, const Gathered* batch, Py_ssize_t most, int mode, bint measures, Status* result
+    Candidates* c, Chosen* chosen, const Gathered* batch, Py_ssize_t most, bint is_usual, Status* result
 ) noexcept nogil:
+    """The usual rule is IoU per class, for rows without a column of labels."""
+    cdef int mode = PRIORBOX_PER_CLASS if is_usual else c.settings.nms
+    cdef bint measures = not is_usual and chosen.suppressor.measures
     cdef bint weighted = mode == PRIORBOX_WEIGHTED, drops = chosen.canvas.padded and chosen.canvas.clamp_before
     cdef Suppressor* s = &chosen.suppressor
     cdef Py_ssize_t k, corner
@@ -127,7 +136,7 @@ cdef inline Inlined suppress_batch(
             return
         if drops and box_extent(batch.boxes[k].v).min_area == 0:
             continue
-        tree = &s.forest.trees[rivalry_of(c, batch.keys[k], mode)]
+        tree = &s.forest.trees[label_of(c, batch.keys[k])] if is_usual else tree_of(c, s, batch.keys[k], mode)
         if not measures:
             rival.box, rival.area = batch.measured[k], batch.areas[k].v[0]
         elif s.rotated:
@@ -164,7 +173,7 @@ cdef inline bint clear_chosen(Chosen* chosen, Candidates* c) noexcept nogil:
         if chosen.points == NULL:
             return False
         memset(chosen.points, 0, point_bytes)
-    cdef Py_ssize_t labels = c.head.scores.columns if c.by_class else 1
+    cdef Py_ssize_t labels = c.count if c.head.labels.count else c.head.scores.columns if c.by_class else 1
     labels *= c.plan.level_count if c.settings.nms == PRIORBOX_PER_LAYER else 1
     cdef bint rotated = c.head.angle.count != 0
     cdef bint cleared = clear_suppressor(&chosen.suppressor, labels, c.settings, chosen.canvas.high, rotated)
@@ -177,7 +186,7 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
     cdef int mode = c.settings.nms
     cdef Py_ssize_t done = 0, ordered = 0, total = c.count, room
     cdef Py_ssize_t most = total if is_soft(mode) else min(<Py_ssize_t>c.settings.max_detections or total, total)
-    cdef bint weighted = mode == PRIORBOX_WEIGHTED, checked = not c.head.check_boxes
+    cdef bint weighted = mode == PRIORBOX_WEIGHTED
     cdef Py_ssize_t most_admitted = <Py_ssize_t>c.settings.max_candidates or total
     cdef bint by_class = goes_class_by_class(c)
     cdef Status result = ok()
@@ -199,17 +208,13 @@ cdef inline Status choose(Candidates* c, Chosen* chosen) noexcept nogil:
         if is_interrupted(&chosen.suppressor, batch.count):
             return interrupted()
         decode_batch(c.plan, c.head, &chosen.canvas, &batch)
-        if not checked and batch.count:
-            result, checked = check_kind(c.plan, c.head, batch.rows[0], &batch.offsets[0], chosen.points), True
         room = min(most, max(chosen.count + GATHERED, 256)) * chosen.pitch
         if not reserve(<void**>&chosen.sums, &chosen.sum_capacity, room, sizeof(double)):
             return no_memory()
-        if result.code:
-            return result
-        if mode == PRIORBOX_PER_CLASS and not chosen.suppressor.measures:  # The usual rule gets a loop of its own.
-            suppress_batch(c, chosen, &batch, most, PRIORBOX_PER_CLASS, False, &result)
+        if mode == PRIORBOX_PER_CLASS and not (chosen.suppressor.measures or c.head.labels.count):
+            suppress_batch(c, chosen, &batch, most, True, &result)
         else:
-            suppress_batch(c, chosen, &batch, most, mode, chosen.suppressor.measures, &result)
+            suppress_batch(c, chosen, &batch, most, False, &result)
     return result
 
 
@@ -221,8 +226,11 @@ cdef inline bint soften_chosen(Candidates* c, Chosen* chosen) noexcept nogil:
     if contenders == NULL or not reserve(<void**>&chosen.sums, &chosen.sum_capacity, 2 * all_chosen * pitch, 8):
         return False
     for k in range(all_chosen):
-        at = label_of(c, c.keys[k])
-        contenders[k] = Contender(value_of(c.keys[k]), c.thresholds[at], &s.forest.trees[at])
+        at = class_of(c, c.keys[k])
+        contenders[k] = Contender(
+            value_of(c.keys[k]), threshold_for(c.settings, at) if c.head.labels.count else c.thresholds[at],
+            tree_of(c, s, c.keys[k], c.settings.nms),
+        )
     cdef const uint64_t* taken = soften(s, contenders, c.settings, &chosen.count)
     memcpy(c.keys + all_chosen, c.keys, all_chosen * sizeof(uint64_t))
     memcpy(chosen.sums + all_chosen * pitch, chosen.sums, all_chosen * pitch * sizeof(double))

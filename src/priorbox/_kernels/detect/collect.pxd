@@ -10,15 +10,16 @@ from priorbox._kernels.detect.collect_finished cimport collect_finished
 from priorbox._kernels.detect.collect_softmax cimport collect_softmax
 from priorbox._kernels.detect.collect_values cimport collect_values
 from priorbox._kernels.detect.collector cimport Collector, objectness_leads
-from priorbox._kernels.detect.head cimport ROUNDING, Head, is_chance, prior_of, rows_of
+from priorbox._kernels.detect.evidence cimport check_logits
+from priorbox._kernels.detect.head cimport Head, is_chance, prior_of, rows_of
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.leads cimport lead_scan_bytes
 from priorbox._kernels.view.scan cimport scan_bytes
 from priorbox._kernels.view.view cimport Part, View, gather_row, slice_of
-from priorbox_c cimport (
-    PRIORBOX_BAD_SCORE, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE, PRIORBOX_NOT_LOGITS, PRIORBOX_OK,
-    PRIORBOX_SOFTMAX,
-)
+from priorbox_c cimport PRIORBOX_BAD_SCORE, PRIORBOX_COARSE_SCORES, PRIORBOX_OK, PRIORBOX_SOFTMAX
+
+cdef extern from *:
+    const float MOST_STRAY "0.05f"  # Half of the coarsest step that can still hold a probability.
 
 
 cdef inline int collect_part(Collector* c, const Part* part) noexcept nogil:
@@ -55,20 +56,13 @@ cdef inline Py_ssize_t first_bad_row(const Collector* c) noexcept nogil:
     return 0
 
 
-cdef inline bint are_probabilities(const Collector* c) noexcept nogil:
-    """Whether supposed logits differ and all lie from 0 to 1. Real ones show otherwise in their first rows."""
-    cdef Py_ssize_t row, k
-    cdef float low = 1, high = 0
-    for row in range(rows_of(c.head)):
-        for k in range(gather_factors(c, row)):
-            if not -ROUNDING <= c.row[k] <= <float>1 + c.head.stray:
-                return False
-            low, high = min(low, c.row[k]), max(high, c.row[k])
-    return low < high or c.head.doubt == PRIORBOX_DOUBT_EQUAL_TOO
-
-
 cdef inline Status collect(Candidates* found, Scratch* scratch) noexcept nogil:
     cdef const Head* head = found.head
+    if head.stray > MOST_STRAY and not found.settings.activation:
+        return status(PRIORBOX_COARSE_SCORES, -1, "the scores' quantisation step is too coarse to hold a probability")
+    cdef Status result = check_logits(head) if found.settings.activation else ok()
+    if result.code:
+        return result
     if head.labels.count:
         return collect_finished(found)
     cdef Py_ssize_t classes = head.scores.columns, vectors = groups_for(classes + 1)
@@ -83,8 +77,6 @@ cdef inline Status collect(Candidates* found, Scratch* scratch) noexcept nogil:
         found, head, found.settings.activation, -1, <float*>(memory + row_bytes), <float*>memory,
         memory + row_bytes + limit_bytes,
     )
-    if c.activation and head.doubt != PRIORBOX_DOUBT_NONE and are_probabilities(&c):
-        return status(PRIORBOX_NOT_LOGITS, -1, "the scores are probabilities already, and need no activation")
     cdef int code = collect_part(&c, &head.objectness if objectness_leads(&c) else &head.scores)
     if code == PRIORBOX_BAD_SCORE:
         return status(

@@ -8,12 +8,25 @@ from priorbox._kernels.common.machine cimport LANES, vec_all, vec_store
 from priorbox._kernels.common.sort cimport descending
 from priorbox._kernels.common.status cimport Status, no_memory, ok, status
 from priorbox._kernels.detect.candidates cimport Candidates, room_for, threshold_for
-from priorbox._kernels.detect.head cimport is_chance, prior_of, rows_of
+from priorbox._kernels.detect.head cimport Head, is_chance, prior_of, rows_of
+from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.view cimport gather_row, value_in
 from priorbox_c cimport PRIORBOX_BAD_LABEL, PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION
 
 cdef enum:
     MOST_LABELS = 1 << 24  # Beyond this, float32 does not hold every whole number.
+    USUAL_MOST_DETECTIONS = 300
+
+
+cdef inline bint are_finished(const Plan* plan, const Head* head) noexcept nogil:
+    """A row for each prior still needs NMS, unless a tiny model has ranked all of its priors."""
+    cdef Py_ssize_t row, rows = rows_of(head)
+    if rows != plan.priors or rows > USUAL_MOST_DETECTIONS:
+        return rows != plan.priors
+    for row in range(1, rows):
+        if value_in(&head.scores, row, 0) > value_in(&head.scores, row - 1, 0):
+            return False
+    return True
 
 
 cdef inline Status collect_finished(Candidates* c) noexcept nogil:

@@ -12,9 +12,10 @@ from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.sort cimport descending, value_of
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, ok, status
 from priorbox._kernels.detect.by_class cimport goes_class_by_class, order_of_first
-from priorbox._kernels.detect.candidates cimport Candidates, clear_candidates, close_candidates, label_of, prune, row_of
-from priorbox._kernels.detect.choose cimport Chosen, choose, close_chosen, finish_chosen, soften_chosen
+from priorbox._kernels.detect.candidates cimport Candidates, clear_candidates, close_candidates, prune, row_of
+from priorbox._kernels.detect.choose cimport Chosen, choose, class_of, close_chosen, finish_chosen, soften_chosen
 from priorbox._kernels.detect.collect cimport collect
+from priorbox._kernels.detect.collect_finished cimport are_finished
 from priorbox._kernels.detect.decode cimport has_bins
 from priorbox._kernels.detect.gathered cimport angle_of, forget_distances
 from priorbox._kernels.detect.head cimport Head, is_chance, point_count, prior_of, rows_of
@@ -24,7 +25,7 @@ from priorbox._kernels.nms.suppressor cimport check_rotated, turned_corners
 from priorbox._kernels.plan.grid cimport clamp
 from priorbox._kernels.plan.photo cimport Photo
 from priorbox._kernels.plan.plan cimport Plan
-from priorbox._kernels.view.view cimport Part, gather, gather_row, value_in
+from priorbox._kernels.view.view cimport Part, gather, gather_row
 from priorbox_c cimport (
     PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION, PRIORBOX_NO_NMS, PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_WEIGHTED,
     priorbox_detect_settings,
@@ -99,8 +100,9 @@ cdef inline Status run_detector(
     cdef Candidates* c = &d.candidates
     cdef bint is_full, afterwards = head.objectness.count and plan.coder.objectness == PRIORBOX_OBJECTNESS_PRODUCT_AFTER
     settings[0] = given[0]
-    if head.labels.count:  # The model has chosen among its candidates already.
-        settings.nms, settings.top_k, settings.top_k_per_layer = PRIORBOX_NO_NMS, 0, 0
+    if head.labels.count:
+        settings.top_k = settings.top_k_per_layer = 0
+        settings.nms = PRIORBOX_NO_NMS if are_finished(plan, head) else settings.nms
     if afterwards:
         d.without_objectness, settings.top_k = head[0], 0
         d.without_objectness.objectness = Part(NULL, 0, 0)
@@ -172,10 +174,8 @@ cdef inline void write_detections(const Detector* d, const Found* out) noexcept 
     for i in range(d.chosen.count):
         at = <uint32_t>d.chosen.order[i] if d.chosen.order else i
         values, row = d.chosen.sums + at * d.chosen.pitch + 1, row_of(c, c.keys[at])
-        out.scores[i], out.labels[i] = value_of(c.keys[at]), label_of(c, c.keys[at])
+        out.scores[i], out.labels[i] = value_of(c.keys[at]), class_of(c, c.keys[at])
         out.indices[i] = prior_of(c.head, row)
-        if c.head.labels.count:
-            out.labels[i] = <int64_t>value_in(&c.head.labels, row, 0)
         for k in range(4):
             out.boxes[4 * i + k] = <float>values[k]
         if c.head.angle.count:

@@ -1,6 +1,6 @@
 # A few candidates at a time, decoded and brought into the unit of the results.
 
-from libc.math cimport M_PI, NAN, exp, fabs
+from libc.math cimport NAN, exp, fabs
 from libc.stdint cimport uint32_t, uint64_t, uint8_t
 from libc.string cimport memcpy, memset
 
@@ -12,7 +12,7 @@ from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.detect.decode cimport BINNED, GATHERED, decode_gathered, gather_bins, has_bins
 from priorbox._kernels.detect.head cimport NOT_DECODED, Head, prior_of
-from priorbox._kernels.nms.rotated cimport Turned
+from priorbox._kernels.nms.rotated cimport PI, Turned
 from priorbox._kernels.nms.suppressor cimport turned_corners
 from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo
 from priorbox._kernels.plan.plan cimport Plan, prior_at
@@ -85,7 +85,7 @@ cdef inline float angle_of(const Plan* plan, const Head* head, uint32_t row) noe
     cdef float angle = value_in(&head.angle, row, 0)
     if head.decoded != NOT_DECODED or not plan.coder.squashed_angle:
         return angle
-    return <float>((1 / (1 + exp(-<double>angle)) - 0.25) * M_PI)
+    return <float>((1 / (1 + exp(-<double>angle)) - 0.25) * PI)
 
 
 cdef inline void turn_batch(const Plan* plan, const Head* head, Gathered* batch) noexcept nogil:

@@ -15,6 +15,7 @@ from priorbox._kernels.masks.geometry cimport MaskFrame, MaskPlace
 from priorbox._kernels.masks.logits cimport write_logits
 from priorbox._kernels.match.cover cimport cover_images
 from priorbox._kernels.nms.nms cimport Given, nms_given
+from priorbox._kernels.nms.pairs cimport Pairs, find_pairs
 from priorbox._kernels.nms.suppressor cimport Poll
 from priorbox._kernels.plan.description cimport Description
 from priorbox._kernels.plan.generate cimport write_priors
@@ -37,6 +38,7 @@ cdef struct Entries:
     Status (*run_detector)(Detector*, const Plan*, const Head*, const priorbox_detect_settings*) noexcept nogil
     void (*write_detections)(const Detector*, const Found*) noexcept nogil
     Status (*nms_given)(const Given*, const priorbox_detect_settings*, Poll, uint64_t*, Py_ssize_t*) noexcept nogil
+    Status (*find_pairs)(const Given*, const int64_t*, const priorbox_detect_settings*, Poll, Pairs*) noexcept nogil
     Status (*write_logits)(
         const MaskFrame*, const priorbox_tensor*, const MaskPlace*, const float*, const float*, Py_ssize_t, Scratch*,
         float*,
@@ -56,6 +58,6 @@ cdef struct Entries:
 cdef inline Entries own_entries() noexcept nogil:
     return Entries(
         open_grid, open_plan, open_handle, write_priors, decode_image, run_detector, write_detections, nms_given,
-        write_logits, draw_mask, run_lengths, encode_dense, open_sparse, write_sparse, open_assigner, list_all_pairs,
-        cover_images,
+        find_pairs, write_logits, draw_mask, run_lengths, encode_dense, open_sparse, write_sparse, open_assigner,
+        list_all_pairs, cover_images,
     )

@@ -8,6 +8,7 @@ from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.detect.decode_all cimport decode_image
 from priorbox._kernels.detect.detect cimport Found, run_detector, write_detections
+from priorbox._kernels.detect.evidence cimport weigh_values
 from priorbox._kernels.detect.head cimport Head, point_count
 from priorbox._kernels.library.arguments cimport (
     LEAST_DETECT, LEAST_EXPORT, LEAST_RESULTS, among, bad_struct, is_length, is_whole, no_room, read_photo, read_struct,
@@ -131,6 +132,9 @@ cdef inline Status detect_outputs(
         result = read_outputs(&head, handle, space, outputs, settings.letterbox)
     if not result.code:
         result = check_scoring(&settings, &head)
+    if not (result.code or space.tensors.evidence):
+        result = weigh_values(&handle.plan, &head, settings.activation, &space.tensors.evidence)
+        space.tensors.evidence *= not result.code
     if not result.code:
         result = run_detector(&space.detector, &handle.plan, &head, &settings)
     if not result.code:

@@ -22,6 +22,7 @@ from priorbox._kernels.view.view cimport View, is_quantized, width_of
 from priorbox_c cimport (
     PRIORBOX_BAD_ARGUMENT, PRIORBOX_BFLOAT16, PRIORBOX_CYCXHW, PRIORBOX_LAYOUT_NHWC, PRIORBOX_LEVELS_APART,
     PRIORBOX_MAX_AXES, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_MAX_FORM, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_PRIORS,
+    PRIORBOX_MAX_SCALED,
     PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_LABELS, PRIORBOX_PART_OFFSETS, PRIORBOX_PART_PROTOTYPES, priorbox_columns,
     priorbox_export, priorbox_outputs, priorbox_tensor,
 )
@@ -36,6 +37,7 @@ cdef struct Tensors:  # It starts as zeros, and keeps its memory from one use to
     Layout layout
     Scratch key, next_key  # All that the layout follows from, as bytes.
     Py_ssize_t key_size  # 0 while there is no layout.
+    int evidence  # What the values have shown of this layout's export. While it is 0, each call weighs them.
     Scratch copies, views
     char explanation[LONGEST_EXPLANATION]
 
@@ -49,12 +51,10 @@ cdef inline void close_tensors(Tensors* t) noexcept nogil:
 
 
 cdef inline bint read_tensor(priorbox_tensor* t, const void* given) noexcept nogil:
-    """It comes out with its strides."""
+    """Copies and checks a tensor, and fills in contiguous strides. False if it is invalid."""
     if not (read_struct(t, given, sizeof(t[0]), sizeof(t[0])) and 1 <= t.axes <= PRIORBOX_MAX_AXES):
         return False
     if not among(t.type, PRIORBOX_BFLOAT16):
-        return False
-    if is_quantized(t.type) and not (is_length(t.scale) and -32768 <= t.zero_point <= 65535):
         return False
     cdef int axis
     cdef double span = width_of(t.type)
@@ -69,6 +69,10 @@ cdef inline bint read_tensor(priorbox_tensor* t, const void* given) noexcept nog
         if not (0 <= t.shape[axis] <= PRIORBOX_MAX_ITEMS and span < MOST_BYTES):
             return False
     return empty or t.data != NULL
+
+
+cdef inline bint lacks_scale(const priorbox_tensor* t) noexcept nogil:
+    return is_quantized(t.type) and not (is_length(t.scale) and -32768 <= t.zero_point <= 65535)
 
 
 cdef inline bint is_sound_export(const priorbox_export* export) noexcept nogil:
@@ -161,7 +165,7 @@ cdef inline Status update_layout(Tensors* t, Problem* p) noexcept nogil:
     cdef Py_ssize_t size = write_key(&t.next_key, p)
     if size == t.key_size != 0 and not memcmp(t.key.memory, t.next_key.memory, size):
         return ok()
-    t.key_size = 0
+    t.key_size = t.evidence = 0
     if not is_sound_export(p.export):
         return bad_argument("the export needs offsets, and its values within their limits")
     if not (size and reserve(<void**>&t.key.memory, &t.key.size, size, 1) and reserve_layout(&t.layout, p)):
@@ -188,6 +192,10 @@ cdef inline Status read_head(
     for k in range(count):
         if not (is_whole(outputs.tensors, sizeof(size_t)) and read_tensor(&tensors[k], entry_of(outputs.tensors, k))):
             return status(PRIORBOX_BAD_ARGUMENT, k, "a tensor lacks its struct_size or data, or is beyond the limits")
+        if tensors[k].scale == 0 and k < PRIORBOX_MAX_SCALED and is_quantized(tensors[k].type):
+            tensors[k].scale, tensors[k].zero_point = export.scales[k], export.zero_points[k]
+        if lacks_scale(&tensors[k]):
+            return status(PRIORBOX_BAD_ARGUMENT, k, "an integer tensor needs a positive scale, and its zero_point")
     cdef Problem problem = Problem(plan, export, tensors, count, ONE_IMAGE, False, NULL)
     cdef Status result = update_layout(t, &problem)
     return result if result.code else place_head(head, views, &t.layout, tensors, 0)

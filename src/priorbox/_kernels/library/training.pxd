@@ -8,7 +8,7 @@ from priorbox._kernels.library.arguments cimport (
     usable,
 )
 from priorbox._kernels.library.handle cimport Handle
-from priorbox._kernels.library.tensors cimport read_tensor
+from priorbox._kernels.library.tensors cimport lacks_scale, read_tensor
 from priorbox._kernels.match.predictions cimport Predictions, needs_predictions
 from priorbox._kernels.plan.photo cimport Photo
 from priorbox._kernels.plan.plan cimport Plan
@@ -43,7 +43,7 @@ cdef inline bint read_prediction(
     priorbox_tensor* own, const priorbox_tensor* given, Py_ssize_t rows, Py_ssize_t columns
 ) noexcept nogil:
     """Gives it an axis for the images. `columns` is the least."""
-    if not (read_tensor(own, given) and 2 <= own.axes <= 3 and (own.axes == 2 or own.shape[0] == 1)):
+    if not read_tensor(own, given) or lacks_scale(own) or not (own.axes == 2 or (own.axes == 3 and own.shape[0] == 1)):
         return False
     cdef size_t first = own.axes - 2
     own.shape[1], own.shape[2] = own.shape[first], own.shape[first + 1]

@@ -1,12 +1,13 @@
 # How well one prediction suits one box: the task-aligned metric, and SimOTA's cost.
 
-from libc.math cimport M_PI, NAN, atan, log, sqrt
+from libc.math cimport NAN, atan, log, sqrt
 
 from priorbox._kernels.common.machine cimport (
     LANES, at_most, groups_for, vec, vec_all, vec_load, vec_mul, vec_sqrt, vec_store,
 )
 from priorbox._kernels.common.overlap cimport Box, Extent, iou_of
 from priorbox._kernels.match.predictions cimport Reader, is_probability
+from priorbox._kernels.nms.rotated cimport PI
 from priorbox._kernels.view.view cimport gather_row, value_in
 from priorbox_c cimport PRIORBOX_RULE_TASK_ALIGNED
 
@@ -35,7 +36,7 @@ cdef inline double complete_iou(const Extent* box, const float* v) noexcept nogi
     cdef double dx = (<double>v[0] + v[2] - box.x1 - box.x2) / 2, dy = (<double>v[1] + v[3] - box.y1 - box.y2) / 2
     cdef double turn = other_width * height - width * other_height  # One arc tangent gives the difference of two.
     turn = atan(turn / (height * other_height + width * other_width))
-    cdef double aspect = 4 / (M_PI * M_PI) * turn * turn
+    cdef double aspect = 4 / (PI * PI) * turn * turn
     cdef double distance = (dx * dx + dy * dy) / (across * across + down * down + CIOU_EPSILON)
     return max(iou - distance - aspect * aspect / (aspect - iou + 1 + CIOU_EPSILON), 0)
 

@@ -94,7 +94,7 @@ cdef inline Inlined suppress_given(
         if k == ordered:
             ordered += sort_more(keys, keys + count, ordered, count, most)
         index = <uint32_t>keys[k]
-        if (k % 1024 == 1023 and is_interrupted(s, 1024)) or (soft and given.scores[index] <= settings.score_threshold):
+        if (k % 64 == 63 and is_interrupted(s, 64)) or (soft and given.scores[index] <= settings.score_threshold):
             break
         if measures and s.rotated:
             v = given.boxes + 5 * index

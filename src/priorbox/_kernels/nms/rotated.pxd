@@ -6,6 +6,7 @@ from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.plan.grid cimport clamp
 
 cdef extern from *:
+    const double PI "3.14159265358979323846"  # M_PI is no part of standard C.
     const double LEAST_DISTANCE "1e-7"  # The floor under ProbIoU's distance, and under its root.
     const double TOUCHING "1e-12"  # Of the smaller area: what rounding leaves of boxes that only touch.
 
@@ -54,7 +55,7 @@ cdef inline double shared_area(const Turned* a, const Turned* b) noexcept nogil:
         strip_area(x + x1, y + y1, x + x2, y + y2, a) + strip_area(x + x2, y + y2, x - x1, y - y1, a)
         + strip_area(x - x1, y - y1, x - x2, y - y2, a) + strip_area(x - x2, y - y2, x + x1, y + y1, a)
     )
-    return area if area > TOUCHING * min(area_of(a), area_of(b)) else 0
+    return area if area > TOUCHING * min(area_of(a), area_of(b)) > 0 else 0
 
 
 cdef inline double area_of(const Turned* t) noexcept nogil:

@@ -132,10 +132,11 @@ cdef inline float overlap_of(const Suppressor* s, const Rival* a, const Rival* b
     return distance_iou(s, a.box.v, b.box.v, iou) if s.overlap == PRIORBOX_OVERLAP_DIOU else iou
 
 
-cdef inline int32_t measure_rivals(const Suppressor* s, const Tree* tree, const Rival* box, bint lowest) noexcept nogil:
+cdef inline int32_t measure_rivals(Suppressor* s, const Tree* tree, const Rival* box, bint lowest) noexcept nogil:
     cdef int32_t found = NO_BOX
-    cdef Py_ssize_t k
-    for k in range(list_near(&s.forest, tree, box.box.v, box.area, s.near)):
+    cdef Py_ssize_t k, count = list_near(&s.forest, tree, box.box.v, box.area, s.near)
+    s.unpolled += count
+    for k in range(count):
         if s.near[k] < found and overlap_of(s, &s.rivals[s.near[k]], box) > s.threshold:
             found = s.near[k]
             if not lowest:
@@ -144,7 +145,7 @@ cdef inline int32_t measure_rivals(const Suppressor* s, const Tree* tree, const 
 
 
 cdef inline int32_t rival_of(
-    const Suppressor* s, const Tree* tree, bint measures, const Rival* box, bint lowest
+    Suppressor* s, const Tree* tree, bint measures, const Rival* box, bint lowest
 ) noexcept nogil:
     """NO_BOX unless a rival overlaps this box too much. With `lowest`, then the first such to be added."""
     if measures:

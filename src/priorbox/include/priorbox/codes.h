@@ -26,7 +26,9 @@ enum priorbox_code {
     PRIORBOX_NOT_KEYPOINTS,
     PRIORBOX_KEYPOINTS_IN_PIXELS,
     PRIORBOX_BAD_MASK,      /* index: the detection */
-    PRIORBOX_BAD_PREDICTION /* index: the prior */
+    PRIORBOX_BAD_PREDICTION, /* index: the prior, here and in the next */
+    PRIORBOX_BOXES_IN_OTHER_FORMAT,
+    PRIORBOX_COARSE_SCORES /* Their quantisation step is above 0.1, so it cannot hold a probability. */
 };
 
 /* After any failure but PRIORBOX_NO_MEMORY, the caller's arrays are as they were. */
@@ -85,8 +87,12 @@ enum priorbox_overlap { PRIORBOX_OVERLAP_IOU, PRIORBOX_OVERLAP_DIOU, PRIORBOX_OV
 enum priorbox_clamp {
     PRIORBOX_CLAMP_NEVER, PRIORBOX_CLAMP_BEFORE, PRIORBOX_CLAMP_AFTER, PRIORBOX_CLAMP_PHOTO, PRIORBOX_CLAMP_PHOTO_BEFORE
 };
-/* When supposed logits are refused as probabilities: if they all lie in [0, 1] and differ, even if not, or never. */
-enum priorbox_doubt { PRIORBOX_DOUBT_USUAL, PRIORBOX_DOUBT_EQUAL_TOO, PRIORBOX_DOUBT_NONE };
+/* When scores that are to be activated are refused with PRIORBOX_NOT_LOGITS. */
+enum priorbox_doubt {
+    PRIORBOX_DOUBT_USUAL,     /* If all lie in [0, 1], unless all are equal, as a made-up frame of zeros is. */
+    PRIORBOX_DOUBT_EQUAL_TOO, /* If all lie in [0, 1]. For shapes that an export of probabilities has too. */
+    PRIORBOX_DOUBT_NONE       /* Never. */
+};
 enum priorbox_channels { PRIORBOX_CHANNELS_NONE, PRIORBOX_CHANNELS_RGB, PRIORBOX_CHANNELS_BGR, PRIORBOX_CHANNELS_GREY };
 enum priorbox_interpolation { PRIORBOX_RESIZE_LINEAR, PRIORBOX_RESIZE_CUBIC, PRIORBOX_RESIZE_WARP };
 enum priorbox_layout { PRIORBOX_LAYOUT_NONE, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC };
@@ -120,7 +126,8 @@ enum priorbox_letterbox {
 #define PRIORBOX_MAX_COLUMN_SETS 16 /* Of an export, and also its tensors. */
 #define PRIORBOX_MAX_BINS 64
 #define PRIORBOX_MAX_NEAREST 256 /* A rule's top_k. */
-#define PRIORBOX_MAX_SCALES 16
+#define PRIORBOX_MAX_SCALES 16 /* A rule's anchor_scales. */
+#define PRIORBOX_MAX_SCALED 32 /* Tensors whose scales an export can state. */
 /* Between these, every area and quotient of sizes, steps and coordinates stays within float32. */
 #define PRIORBOX_SMALLEST 1e-9
 #define PRIORBOX_LARGEST 1e9

@@ -122,6 +122,8 @@ typedef struct {
     char axes[PRIORBOX_MAX_COLUMN_SETS][PRIORBOX_MAX_FORM]; /* Each tensor's form, or "" to try PRIORBOX_FORMS. */
     int doubt; /* priorbox_doubt */
     int keypoints_in_pixels, in_photo;
+    float scales[PRIORBOX_MAX_SCALED]; /* For integer tensors that have a scale of 0, in the model's own order. */
+    int zero_points[PRIORBOX_MAX_SCALED];
 } priorbox_export;
 
 /* How a photo's pixels, from 0 to 255, become the input: (pixel * scale - mean) / std. */
@@ -195,7 +197,7 @@ typedef struct {
     size_t struct_size;
     const void *data;
     int type;    /* priorbox_type */
-    float scale; /* An integer stands for (value - zero_point) * scale. */
+    float scale; /* An integer stands for (value - zero_point) * scale. With 0, both are the export's. */
     int zero_point;
     int strided; /* If 0, it is contiguous in C order. */
     size_t axes;
