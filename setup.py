@@ -54,10 +54,18 @@ typedef ptrdiff_t Py_ssize_t;
 
 
 def without_python(module: str) -> str:
-    """The types, strings and functions of a nogil module, by the marks that Cython puts before each."""
-    starts = "Early includes", "--- Type declarations", "Module declarations from", "string_decls", "module_code"
-    parts = (re.search(rf"/\*[^\n]*{start}(.*?)(?=/\* #### Code|#ifdef _OPENMP)", module, re.S) for start in starts)
-    return IN_PLACE_OF_PYTHON + "".join(part[0] for part in parts if part)
+    """The types, strings and functions of a nogil module, found by the comments that Cython puts before each.
+
+    Linkers can drop unused code, but not on every system from a static library, so Python's part is cut from the C.
+    What cannot be cut becomes an #error, and is reported as any other failure of the compiler is.
+    """
+    code = IN_PLACE_OF_PYTHON
+    for mark in "Early includes", "--- Type declarations", "Module declarations from", "string_decls", "module_code":
+        part = re.search(rf"/\*[^\n]*{mark}(.*?)(?=/\* #### Code|#ifdef _OPENMP)", module, re.S)
+        code += part[0] if part else f'\n#error "the output of this Cython lacks the mark {mark}"\n'
+    for name in re.findall(r"(?m)^static [^(\n]*\b__pyx_v_(\w+)[^(\n]*;", code):
+        code += f'\n#error "a kernel has the variable {name}, which only the init of a Python module would set"\n'
+    return code
 
 
 def is_stale(target: Path, *sources: Path) -> bool:
@@ -78,14 +86,9 @@ class BuildKernels(build_ext):
 
     def kernels_of(self, name: str) -> str:
         renamed = "priorbox_fill", f"priorbox_fill_{VARIANTS[name].level}"
-        try:
-            return self.compiled(KERNELS, name, renamed)
-        except FAILURES:  # A later Cython may mark its parts otherwise. That must cost only the library.
-            self.has_library = False
-            return self.compiled(ENTRY, name, renamed)
+        return self.compiled(KERNELS, name, renamed)
 
     def build_extensions(self) -> None:
-        self.has_library = True
         try:
             if not getattr(self.compiler, "initialized", True):  # MSVC would else do so in several threads at once.
                 self.compiler.initialize()
@@ -98,14 +101,14 @@ class BuildKernels(build_ext):
         except FAILURES as error:
             if REQUIRED:
                 raise
-            self.has_library = False
             self.warn(f"the kernels were not compiled, so the NumPy fallback will serve: {error}")
+            self.kernels = {}
 
     def run(self) -> None:
         super().run()
         module = Path(self.get_ext_fullpath(BASELINE))
         try:
-            if module.exists():
+            if module.exists() and self.kernels:
                 self.build_library(module.parent / "lib")
         except FAILURES as error:
             if REQUIRED:
@@ -114,8 +117,6 @@ class BuildKernels(build_ext):
             self.warn(f"the C library was not built, and the Python package does without it: {error}")
 
     def build_library(self, folder: Path) -> None:
-        if not self.has_library:
-            raise CCompilerError("the kernels did not compile without Python")
         self.link_library([self.compiled(LIBRARY / "dispatch.c", BASELINE), *self.kernels.values()], folder)
         for note in [*LIBRARY.glob("cmake/*/*"), *LIBRARY.glob("pkgconfig/*")]:
             target = folder / note.relative_to(LIBRARY)

@@ -1,5 +1,6 @@
 """Strategies and plain reference code that several test files use."""
 
+import re
 from dataclasses import astuple, replace
 from unittest.mock import Mock
 
@@ -163,3 +164,31 @@ class OnDevice(np.ndarray):
 
     def get(self):
         return np.array(self.view(np.ndarray))
+
+
+def decoded(*objects, columns=84, rows=8400):
+    """Ultralytics' usual output, with these (prior, cx, cy, w, h, {class: score})."""
+    output = np.zeros((1, columns, rows), np.float32)
+    for prior, *box, scores in objects:
+        output[0, :4, prior], output[0, np.add(list(scores), 4), prior] = box, list(scores.values())
+    return output
+
+
+def advised(call, pattern):
+    """The part of the error's message that the pattern's group picks."""
+    with pytest.raises((ValueError, TypeError), match=pattern) as error:
+        call()
+    return re.search(pattern, str(error.value))[1]
+
+
+def empty_head(priors, columns, background):
+    scores = np.zeros((len(priors), columns), np.float32)
+    scores[:, background] = 1
+    return np.zeros((len(priors), 4), np.float32), scores
+
+
+def empty_frame(priors, columns=3):
+    """What a trained head gives where it sees nothing: a row for each prior, with a box near it as cx, cy, w, h."""
+    rng, centres = np.random.default_rng(0), priors.generate(format="cxcywh", normalized=False)[:, :2]
+    boxes = np.hstack([centres + rng.normal(0, 3, centres.shape), rng.uniform(10, 40, centres.shape)])
+    return np.hstack([boxes, rng.uniform(0, 0.01, (len(boxes), columns))]).astype(np.float32)

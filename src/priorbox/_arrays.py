@@ -11,7 +11,8 @@ import numpy as np
 from numpy import ndarray  # NumPy defines __getattr__, which makes each `np.name` slow in a hot path.
 from numpy.typing import NDArray
 
-from ._table import FORMATS, MAX_ITEMS, TYPES, Floats, Longs
+from ._abi import MAX_ITEMS
+from ._table import FORMATS, TYPES, Floats, Longs
 
 FLOAT32, INT32, INT64, BOOL = np.dtype(np.float32), np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.bool_)
 FLOAT16 = np.dtype(np.float16)

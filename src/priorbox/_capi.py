@@ -2,9 +2,9 @@
 
 from . import _backend
 from ._infer.postprocessor import Postprocessor, structs_of
-from ._model.options import matching
+from ._model.options import match_request
 from ._model.priors import PriorBox
-from ._model.training_rule import missing_rule, own_match_options
+from ._model.training_rule import own_match_options, why_untrainable
 from ._structs import DetectSettings, Export, MatchSettings
 
 if not hasattr(_backend.kernels, "capsule"):
@@ -16,5 +16,5 @@ def described_by(model: object) -> tuple[PriorBox, Export, DetectSettings, Match
     if not isinstance(model, (PriorBox, Postprocessor)):
         raise TypeError(f"expected a priorbox.Postprocessor or PriorBox, got {type(model).__name__}")
     post = model if isinstance(model, Postprocessor) else Postprocessor(model)
-    settings = matching(own_match_options(post.priors)).settings
-    return post.priors, *structs_of(post), settings, missing_rule(post.priors) is not None
+    settings = match_request(own_match_options(post.priors)).settings
+    return post.priors, *structs_of(post), settings, why_untrainable(post.priors) is not None

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ._table import LARGEST, MAX_LAYERS, MAX_PRIORS, SMALLEST
+from ._abi import LARGEST, MAX_LAYERS, MAX_PRIORS, SMALLEST
 
 T = TypeVar("T")
 

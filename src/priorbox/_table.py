@@ -1,7 +1,6 @@
 """The words that the API shares with both sets of kernels.
 
-The numbers are those of `include/priorbox/codes.h`, and a test holds the two equal. A choice's number is its place
-in its tuple.
+A choice's number is its place in its tuple, as in `include/priorbox/codes.h`. A test holds the two equal.
 """
 
 from dataclasses import dataclass
@@ -17,26 +16,13 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-MAX_PRIORS = 2**28  # Also the longest side of an image or a grid. 4 GiB of boxes, indexed by int32.
-MAX_ITEMS = 2**30  # Boxes or scores of one image. Kernels number them in 32 bits.
-MAX_LAYERS = 256  # Also the most sizes or ratios of a layer.
-MAX_BINS = 64
-MAX_AXES = 5
-MAX_COLUMN_SETS = 16
-MAX_FORM = 16
-MAX_NEAREST = 256
-MAX_SCALES = 16
-MAX_SCALED = 32
 COARSEST_STEP = 0.1  # Of quantised scores that can still be probabilities.
-# Between these, every area and quotient that the kernels form stays within float32.
-SMALLEST, LARGEST = 1e-9, 1e9
 
 Format = Literal["cxcywh", "xyxy", "xywh", "yxyx", "cycxhw"]
 Clip = Literal["center_size", "size", "corners"]
 Units = Literal["pixels", "image", "shorter", "step"]
 StepRule = Literal["fit", "floor"]
 Objectness = Literal["product", "root", "product_or_alone", "product_after"]
-Rule = Literal["iou", "atss", "fcos", "ratio", "task_aligned", "simota"]
 Force = Literal["bipartite", "best", "ties", "all_best", "best_first", "nearest"]
 Activation = Literal["softmax", "sigmoid"]
 Suppression = Literal["per_class", "across_classes", "weighted", "per_layer", "fast", "soft", "soft_linear"] | None
@@ -55,9 +41,6 @@ CLIPS: tuple[Clip | None, ...] = (None, *get_args(Clip))
 UNITS: tuple[Units, ...] = get_args(Units)
 STEP_RULES: tuple[StepRule | None, ...] = (None, *get_args(StepRule))
 OBJECTNESS: tuple[Objectness | None, ...] = (None, *get_args(Objectness))
-RULES: tuple[Rule, ...] = get_args(Rule)
-PREDICTED_RULES = ("task_aligned", "simota")
-WEIGHTED_RULES = ("fcos", *PREDICTED_RULES)
 FORCES: tuple[Force | None, ...] = (None, *get_args(Force))
 PARTS = ("offsets", "scores", "objectness", "keypoints", "extras", "unused", "labels", "angle", "prototypes")
 TYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "bfloat16")
@@ -68,47 +51,13 @@ ORDERS: tuple[Order | None, ...] = (None, *get_args(Order))
 LEVELS = (None, False, True)  # The values of `per_level`.
 ACTIVATIONS: tuple[Activation | None, ...] = (None, *get_args(Activation))
 SUPPRESSIONS: tuple[Suppression, ...] = (
-    "per_class",
-    "across_classes",
-    "weighted",
-    None,
-    "per_layer",
-    "fast",
-    "soft",
-    "soft_linear",
-)
+    "per_class", "across_classes", "weighted", None, "per_layer", "fast", "soft", "soft_linear",
+)  # fmt: skip
 OVERLAPS: tuple[Overlap, ...] = get_args(Overlap)
 CLAMPS: tuple[Clamp, ...] = (False, True, "after", "photo", "photo_before")
 DOUBTS = ("usual", "equal_too", "none")
 CONVENTIONS: tuple[Convention, ...] = get_args(Convention)
 LETTERBOXES = (False, None, *CONVENTIONS)  # Stretched, unknown, or by a convention.
-FORMS = (
-    "b n k,n k,b k n,k n,b nk,b n,n,"
-    "b ak h w,ak h w,b a k h w,b k r,b h w ak,h w ak,b h w a k,b a h w k,b r k,r k,b r,r"
-)  # fmt: skip
-
-
-class Code(IntEnum):
-    """The statuses that describe a fault in the data."""
-
-    BAD_BOX = 4
-    BOXES_IN_PIXELS = 5
-    BOXES_IN_FRACTIONS = 6
-    BAD_LABEL = 7
-    BAD_KEYPOINT = 8
-    BAD_SCORE = 9
-    BAD_OFFSET = 10
-    BOX_OUTSIDE = 12
-    BAD_REGION = 13
-    NOT_LOGITS = 14
-    BOXES_DECODED = 15
-    BOXES_NOT_DECODED = 16
-    NOT_KEYPOINTS = 17
-    KEYPOINTS_IN_PIXELS = 18
-    BAD_MASK = 19
-    BAD_PREDICTION = 20
-    BOXES_IN_OTHER_FORMAT = 21
-    COARSE_SCORES = 22
 
 
 class Evidence(IntEnum):
@@ -135,8 +84,13 @@ class Frames(NamedTuple):
     region_starts: Longs | None
 
 
-# Boxes, scores and any objectness as (images, N, columns); and whether they are one image with a row for each pair.
-Seen = tuple[Any, Any, Any, bool]
+class Seen(NamedTuple):
+    """The network's predictions as the kernels read them, each with the axes (images, rows, columns)."""
+
+    boxes: Any
+    scores: Any
+    objectness: Any = None
+    by_pair: bool = False  # They were gathered on a device, as one image with a row for each pair of prior and box.
 
 
 @dataclass(slots=True)

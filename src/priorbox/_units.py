@@ -6,7 +6,7 @@ in pixels; and boxes that all lie within two pixels of an image's corner are in 
 
 from typing import Any
 
-FRACTION_REACH, FRACTION_SIDE, PIXEL_REACH = 8, 4, 2
+from ._abi import FRACTION_REACH, FRACTION_SIDE, PIXEL_REACH
 
 
 def looks_like_pixels(reach: Any, side: Any = 0) -> Any:

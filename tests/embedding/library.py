@@ -2,51 +2,23 @@
 
 import ctypes
 import sys
-from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int, c_int64, c_size_t, c_void_p
+from ctypes import byref, c_char_p, c_size_t, c_void_p
 from pathlib import Path
 
 import numpy as np
 
 import priorbox
+from priorbox._abi import DetectSettings, MatchSettings, Outputs, Results, Rows, Status, Tensor, Truth
 from priorbox._infer.masks import masks_from_crops
-from priorbox._structs import DetectSettings, MatchSettings
 
 PATH = Path(priorbox.__file__).parent / "lib" / f"libpriorbox.{'dylib' if sys.platform == 'darwin' else 'so'}"
 TYPES = ["float32", "float16", "int8", "uint8", "int16", "uint16"]
 
 
-def struct(sized=True, **types):
-    fields = [("struct_size", c_size_t)] * sized + list(types.items())
-
-    def init(self, **values):
-        addresses = {name: v.ctypes.data if isinstance(v, np.ndarray) else v for name, v in values.items()}
-        ctypes.Structure.__init__(self, *[ctypes.sizeof(self)] * sized, **addresses)
-        self.kept_alive = values
-
-    return type("Struct", (ctypes.Structure,), {"_fields_": fields, "__init__": init})
-
-
-Status = struct(False, code=c_int, index=c_int64, message=c_char_p)
-Tensor = struct(
-    data=c_void_p, type=c_int, scale=c_float, zero_point=c_int, strided=c_int, axes=c_size_t, shape=c_int64 * 5,
-    strides=c_int64 * 5,
-)  # fmt: skip
-Outputs = struct(tensor_count=c_size_t, tensors=POINTER(Tensor), exported_as=c_void_p, source=c_double * 6)
-Results = struct(
-    count=c_size_t, points=c_size_t, extra_columns=c_size_t, boxes=POINTER(c_float), scores=POINTER(c_float),
-    labels=POINTER(c_int64), indices=POINTER(c_int64), keypoints=POINTER(c_float), visibility=POINTER(c_float),
-    extras=POINTER(c_float), rotated=POINTER(c_float), masks=POINTER(c_size_t * 4),
-)  # fmt: skip
-Truth = struct(
-    count=c_size_t, boxes=c_void_p, labels=c_void_p, points=c_size_t, visibility=c_int, keypoints=c_void_p,
-    region_count=c_size_t, regions=c_void_p, valid_height=c_double, valid_width=c_double, source=c_double * 6,
-    letterbox=c_int, seen=POINTER(Tensor) * 3,
-)  # fmt: skip
-Rows = struct(
-    sparse=c_int, capacity=c_size_t, count=c_size_t, matches=c_void_p, offsets=c_void_p, labels=c_void_p,
-    keypoints=c_void_p, keypoint_mask=c_void_p, indices=c_void_p, ignored_capacity=c_size_t, ignored_count=c_size_t,
-    ignored=c_void_p, weights=c_void_p,
-)  # fmt: skip
+def filled(kind, **values):
+    """A struct that takes arrays for its pointers, and keeps them alive."""
+    types = dict(kind._fields_)
+    return kind(**{n: v.ctypes.data_as(types[n]) if isinstance(v, np.ndarray) else v for n, v in values.items()})
 
 
 def call(name, *arguments):
@@ -66,8 +38,8 @@ def tensor(output):
         (output.array, output.scale, output.zero_point) if isinstance(output, priorbox.Quantized) else (output, 0, 0)
     )
     kind = TYPES.index(array.dtype.name)
-    return Tensor(
-        data=array, type=kind, scale=scale, zero_point=zero, strided=1, axes=array.ndim, shape=array.shape,
+    return filled(
+        Tensor, data=array, type=kind, scale=scale, zero_point=zero, strided=1, axes=array.ndim, shape=array.shape,
         strides=array.strides,
     )  # fmt: skip
 
@@ -116,8 +88,8 @@ class Model:
         })  # fmt: skip
 
     def crop(self, found, index):
-        top, left, *shape = found.masks[index]
-        pixels = np.empty(shape, bool)
+        area = found.masks[index]
+        top, left, pixels = area.top, area.left, np.empty((area.height, area.width), bool)
         call("mask", self.workspace, index, pointer(pixels), pixels.size)
         return top, left, pixels
 
@@ -152,15 +124,16 @@ class Model:
         return boxes
 
     def encode(self, boxes, labels, sparse, ignore, valid_size, seen=()):
-        truth = Truth(
-            count=len(boxes), boxes=boxes, labels=labels, region_count=len(ignore), regions=ignore,
+        names = "predicted_boxes", "predicted_scores", "predicted_objectness"
+        truth = filled(
+            Truth, count=len(boxes), boxes=boxes, labels=labels, region_count=len(ignore), regions=ignore,
             valid_height=valid_size[0], valid_width=valid_size[1],
-            seen=tuple(ctypes.pointer(tensor(array)) for array in seen),
+            **{name: ctypes.pointer(tensor(array)) for name, array in zip(names, seen, strict=False)},
         )  # fmt: skip
         arrays = {name: np.empty(self.count, np.int64) for name in ("labels", "indices", "ignored")}
         arrays |= {"matches": np.empty(self.count, np.int32), "offsets": np.empty((self.count, 4), np.float32)}
         arrays["weights"] = np.empty(self.count, np.float32)
-        rows = Rows(sparse=sparse, capacity=self.count, ignored_capacity=self.count, **arrays)
+        rows = filled(Rows, sparse=sparse, capacity=self.count, ignored_capacity=self.count, **arrays)
         call("encode", self.handle, byref(truth), None, byref(rows))
         return {
             name: array[: rows.ignored_count if name == "ignored" else rows.count] for name, array in arrays.items()

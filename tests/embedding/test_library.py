@@ -11,7 +11,7 @@ import exports
 import numpy as np
 import pytest
 from cases import ASSIGN_CASES, HEAD_CASES, assign_case, head_case
-from helpers import as_maps, assert_same_bits, assert_same_detections, plain_nms, random_boxes
+from helpers import as_maps, assert_same_bits, assert_same_detections, empty_frame, plain_nms, random_boxes
 from library import PATH, Model
 
 import priorbox
@@ -232,7 +232,7 @@ def test_pythons_structs_are_the_headers(compile_library, tmp_path):
     lines = ["#include <priorbox/priorbox.h>"]
     for name, kind in kinds.items():
         lines.append(f'static_assert(sizeof(priorbox_{name}) == {ctypes.sizeof(kind)}, "");')
-        for field, _ in kind._fields_:
+        for field, _ in kind._fields_[1:]:
             lines.append(f'static_assert(offsetof(priorbox_{name}, {field}) == {getattr(kind, field).offset}, "");')
     (tmp_path / "structs.cpp").write_text("\n".join(lines))
     assert compile_library(tmp_path / "structs.cpp").exists()
@@ -260,3 +260,23 @@ def test_every_export_in_every_layout(described, name, export):
     for form, outputs in exports.outputs_of(name, export, scene).items():
         found = model.detect(outputs, np.multiply(exports.ZOOM, scene.priors.image_size))
         exports.assert_is_the_scene(found, name, export, scene, form)
+
+
+def test_a_contradicted_export_fails_on_an_empty_frame(described):
+    priors = priorbox.preset("yolov8").resize(96)
+    frame, model = empty_frame(priors).T[None], Model(described(priors, "tflite"))
+    assert len(model.detect([0 * frame])) == 0
+    for _ in range(2):
+        with pytest.raises(ValueError, match="in pixels, but fractions are expected"):
+            model.detect([frame])
+
+
+def test_the_header_carries_the_scales(described):
+    priors, output = priorbox.preset("yolov8").resize(96), np.full((1, 7, 189), -128, np.int8)
+    output[0, :, 99] = -28, -28, -88, -88, -128, 52, -128
+    with pytest.raises(ValueError, match="needs a positive scale"):
+        Model(described(priors, "tflite")).detect([output])
+    export = priors.exports["tflite"].replace(quantization=[(0.005, -128)])
+    assert_same_detections(
+        Model(described(priors, export)).detect([output]), priorbox.Postprocessor(priors, export)(output)
+    )

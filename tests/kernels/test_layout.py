@@ -7,9 +7,9 @@ from hypothesis import given, settings
 
 import priorbox
 from priorbox import Outputs, Postprocessor, _backend
+from priorbox._abi import FORMS
 from priorbox._layout import Misfit
 from priorbox._model.exports import export_struct
-from priorbox._table import FORMS
 
 pytestmark = pytest.mark.usefixtures("backend")
 TENSORS = [

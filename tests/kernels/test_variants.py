@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import priorbox
-from priorbox import _backend, _table, _units
+from priorbox import _backend, _rules, _table
 from priorbox._variants import VARIANTS
 
 CODES = (Path(priorbox.get_include()) / "priorbox" / "codes.h").read_text()
@@ -22,11 +22,9 @@ ENUMS = {
 
 
 def test_the_header_has_pythons_numbers():
-    for code in _table.Code:
-        assert ENUMS["code"][code] == code.name
     choices = {
         "format": _table.FORMATS, "clip": _table.CLIPS, "units": _table.UNITS, "step": _table.STEP_RULES,
-        "objectness": _table.OBJECTNESS, "rule": _table.RULES, "force": _table.FORCES, "part": _table.PARTS,
+        "objectness": _table.OBJECTNESS, "rule": _rules.RULES, "force": _table.FORCES, "part": _table.PARTS,
         "activation": _table.ACTIVATIONS, "suppression": _table.SUPPRESSIONS, "clamp": _table.CLAMPS,
         "letterbox": _table.LETTERBOXES, "type": _table.TYPES, "overlap": _table.OVERLAPS, "layout": _table.LAYOUTS,
         "order": _table.ORDERS, "channels": _table.CHANNEL_ORDERS, "interpolation": _table.INTERPOLATIONS,
@@ -34,11 +32,6 @@ def test_the_header_has_pythons_numbers():
     for enum, words in choices.items():
         for number, word in enumerate(words):
             assert not isinstance(word, str) or ENUMS[enum][number].endswith(word.upper())
-    assert "".join(re.findall(r'"(.*)"', CODES.partition("define PRIORBOX_FORMS")[2])) == _table.FORMS
-    for module in _table, _units:
-        for name, value in vars(module).items():
-            if name.isupper() and isinstance(value, (int, float)) and name != "COARSEST_STEP":
-                assert eval(re.search(rf"#define PRIORBOX_{name} ([^/\n]+)", CODES)[1]) == value
 
 
 @pytest.mark.parametrize("backend", [name for name in VARIANTS if name != "baseline"], indirect=True)

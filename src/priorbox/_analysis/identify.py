@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from .. import _arrays as arrays
 from .. import _checks as checks
+from .._abi import LARGEST
 from .._builders.stored import to_cxcywh
 from .._io.files import MAX_JSON_BYTES, FilePath, read_text
 from .._model.priors import PriorBox, derived, extent_of
 from .._presets import preset, presets
-from .._table import CLIPS, FORMATS, LARGEST, Doubles, Floats
+from .._table import CLIPS, FORMATS, Doubles, Floats
 from .._units import looks_like_pixels
 
 # Of the longer side. Enough for float32 arithmetic and for dumps with six digits.

@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from .. import _backend
 from .. import _checks as checks
+from .._abi import MAX_PRIORS
 from .._io.annotations.data import Annotations
 from .._model.photo import Padding, convention_of
 from .._model.priors import PriorBox, extent_of, plan_of, require_priors
-from .._table import MAX_PRIORS, Doubles, Flags, Floats, Longs
+from .._table import Doubles, Flags, Floats, Longs
 
 Measure = Literal["IoU", "shape IoU", "ratio of sides", "points"]
 _LEAST_RATIO = 1 / 4  # YOLOv5's anchor_t.

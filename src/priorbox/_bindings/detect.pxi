@@ -8,9 +8,9 @@ from libc.string cimport memset
 from priorbox._bindings.gil cimport release_gil_for, take_gil_back
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, ok
-from priorbox._kernels.detect.detect cimport Detector, Found, close_detector
+from priorbox._kernels.detect.detect cimport Finder, Found, close_finder
 from priorbox._kernels.detect.evidence cimport BLANK, weigh_values
-from priorbox._kernels.detect.head cimport PART_COUNT, Head, part_of, point_count
+from priorbox._kernels.detect.head cimport Head, PART_COUNT, part_of, point_count
 from priorbox._kernels.layout.arrange cimport Misfit
 from priorbox._kernels.layout.fitting cimport Problem, has_part
 from priorbox._kernels.layout.forms cimport Placed
@@ -30,7 +30,7 @@ from priorbox._table import PARTS
 
 cdef struct Job:  # One image of a batch.
     Head head
-    Detector detector
+    Finder finder
 
 
 cdef int read_output(priorbox_tensor* tensor, output) except -1:
@@ -48,7 +48,7 @@ cdef int read_output(priorbox_tensor* tensor, output) except -1:
     return 0
 
 
-cdef tuple detection_arrays(const Detector* d):
+cdef tuple detection_arrays(const Finder* d):
     cdef const Head* head = d.candidates.head
     cdef Py_ssize_t points = point_count(d.candidates.plan, head)
     cdef object count = d.chosen.count
@@ -188,20 +188,20 @@ cdef class Reading:
         cdef void* gil = release_gil_for(images * plan.priors * (0.5 + 0.1 * self.layout.head.scores.columns))
         while started < images and not result.code:
             job = &jobs[started]
-            memset(&job.detector, 0, sizeof(Detector))
-            job.detector.chosen.suppressor.poll = has_signal
+            memset(&job.finder, 0, sizeof(Finder))
+            job.finder.chosen.suppressor.poll = has_signal
             job.head.priors, job.head.stray = priors, max(job.head.stray, stray)
             if places != NULL:
                 job.head.photo = places[started]
-            result = kernels.run_detector(&job.detector, plan, &job.head, chosen)
+            result = kernels.run_finder(&job.finder, plan, &job.head, chosen)
             started += 1
         take_gil_back(gil)
         try:
             if result.code > PRIORBOX_NO_MEMORY:
                 raise Refused(result.code, max(result.index, 0), started - 1)
             raise_unless_ok(result)
-            return [detection_arrays(&jobs[k].detector) for k in range(images)]
+            return [detection_arrays(&jobs[k].finder) for k in range(images)]
         finally:
             for k in range(started):
-                close_detector(&jobs[k].detector)
+                close_finder(&jobs[k].finder)
             free(jobs)

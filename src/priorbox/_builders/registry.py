@@ -11,11 +11,11 @@ from .._model.inputs import Inputs
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox, built_by, usage_of
 from .._model.usage import NO_USAGE, Recipe, Usage
+from .._rules import RULES
 from .._units import looks_like_fractions, looks_like_pixels
 from .syntax import Syntax, argument
 
 P = ParamSpec("P")
-_WITHOUT_A_RULE = ("other", "task_aligned_keypoints", "task_aligned_masks")
 _FINE_GRID = 10  # Cells. A coarser grid can be another's transpose by chance.
 
 
@@ -86,9 +86,9 @@ def builder(
                 for name, value in given.items()
                 if value is not None and name not in ("image_size", "feature_maps")
             }
-            own = (usage or usage_of(priors)).changed(
-                inputs=inputs, match_options=None if priors.coder.assigner in _WITHOUT_A_RULE else matching
-            )
+            # A builder's rule is that of its plain head, and its other heads may have ones that priorbox lacks.
+            is_plain = priors.coder.assigner in (None, *RULES)
+            own = (usage or usage_of(priors)).changed(inputs=inputs, match_options=matching if is_plain else None)
             return built_by(priors, Recipe(checked, parameters, sizes + ratios, sized(parameters), own))
 
         @wraps(build)

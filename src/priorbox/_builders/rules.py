@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from .. import _checks as checks
-from .._model.coder import Assigner, Coder
+from .._model.coder import Coder
 from .._model.layer import Layer, Size
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox
+from .._rules import Assigner
 from .._table import CLIPS, Clip
 
 Shape = tuple[float, float]  # Width and height.

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _arrays as arrays
 from .. import _checks as checks
+from .._abi import LARGEST, MAX_PRIORS, SMALLEST
 from .._model.coder import Coder
 from .._model.layer import Layer, Size
 from .._model.priors import PriorBox
-from .._table import FORMATS, LARGEST, MAX_PRIORS, SMALLEST, Doubles, Format
+from .._table import FORMATS, Doubles, Format
 from .._units import looks_like_fractions, looks_like_pixels
 
 _SAMPLE = 1000  # Rows that are enough to judge by.

@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
+from .._abi import MAX_AXES
 from .._layout import Misfit, Why
-from .._table import LAYOUTS, LEVELS, MAX_AXES
+from .._table import LAYOUTS, LEVELS
 from .forms import Found, Problem, find_form
 
 

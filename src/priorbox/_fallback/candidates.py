@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from .._abi import Code
 from .._structs import DetectSettings
-from .._table import ACTIVATIONS, COARSEST_STEP, SUPPRESSIONS, Code, Floats, Longs, Refused
+from .._table import ACTIVATIONS, COARSEST_STEP, SUPPRESSIONS, Floats, Longs, Refused
 from .decode import sigmoid, softmax
 from .evidence import check_logits
 from .head import Head

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .._table import LARGEST, Floats, Longs
+from .._abi import LARGEST
+from .._table import Floats, Longs
 from .head import Head
 from .plan import Planned
 

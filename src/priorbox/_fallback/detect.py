@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._abi import LARGEST, Code
 from .._structs import DetectSettings
-from .._table import CLAMPS, LARGEST, SUPPRESSIONS, Code, DetectionArrays, Doubles, Floats, Longs, Refused
+from .._table import CLAMPS, SUPPRESSIONS, DetectionArrays, Doubles, Floats, Longs, Refused
 from .candidates import candidates, thresholds_of
 from .decode import boxes_from, four_offsets, point_columns, points_from, sigmoid
 from .head import Head

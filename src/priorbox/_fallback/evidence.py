@@ -7,8 +7,9 @@ then only the sizes of their numbers count.
 
 import numpy as np
 
-from .._table import DOUBTS, Code, Evidence, Flags, Floats, Longs, Refused
-from .._units import PIXEL_REACH, looks_like_pixels
+from .._abi import PIXEL_REACH, Code
+from .._table import DOUBTS, Evidence, Flags, Floats, Longs, Refused
+from .._units import looks_like_pixels
 from .decode import point_columns
 from .head import ROUNDING, Head
 

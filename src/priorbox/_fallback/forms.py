@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
+from .._abi import FORMS, MAX_AXES
 from .._layout import ANY_IMAGES, MANY_IMAGES, Placement, Shape, Why
 from .._structs import Export
-from .._table import FORMS, LAYOUTS, MAX_AXES, ORDERS
+from .._table import LAYOUTS, ORDERS
 from .plan import Planned
 
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from .._abi import Code
 from .._arrays import widened
-from .._table import MASK_PLACE, Code, Doubles, Flags, Floats, Refused
+from .._table import MASK_PLACE, Doubles, Flags, Floats, Refused
 from .decode import HALF, sigmoid
 from .plan import Planned
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._abi import Code
 from .._arrays import scored_boxes
 from .._structs import DetectSettings
-from .._table import OVERLAPS, SUPPRESSIONS, Code, Doubles, Floats, Longs, Refused
+from .._table import OVERLAPS, SUPPRESSIONS, Doubles, Floats, Longs, Refused
 from .overlap import overlap
 from .rotated import hulls
 

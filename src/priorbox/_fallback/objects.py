@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._abi import FRACTION_REACH, LARGEST, Code
 from .._structs import MatchSettings
-from .._table import LARGEST, Code, Doubles, Flags, Floats, Frames, Longs, Refused, Truth
-from .._units import FRACTION_REACH, box_in_other_unit, looks_like_pixels
+from .._table import Doubles, Flags, Floats, Frames, Longs, Refused, Truth
+from .._units import box_in_other_unit, looks_like_pixels
 from .overlap import areas
 from .plan import Planned
 

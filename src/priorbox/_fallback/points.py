@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._abi import Code
+from .._rules import RULES
 from .._structs import MatchSettings
-from .._table import RULES, Code, Doubles, Flags, Floats, Longs, Refused
+from .._table import Doubles, Flags, Floats, Longs, Refused
 from .overlap import areas, iou
 from .plan import Planned
 
@@ -26,11 +28,11 @@ def _within(points: Floats, low: Floats, high: Floats) -> Flags:
     return np.asarray(((low < points) & (points < high)).all(axis=1))
 
 
-def by_fcos(plan: Planned, usable: Flags, boxes: Floats) -> Claims:
+def by_fcos(plan: Planned, usable: Flags, boxes: Floats, settings: MatchSettings) -> Claims:
     points, sizes, levels = plan.centres()[:, :2], plan.centres()[:, 2], plan.levels(np.arange(plan.count))
     low, high = np.where(levels, 4 * sizes, 0), np.where(levels < len(plan.slices) - 1, 8 * sizes, np.inf)
     best, owners = np.zeros(plan.count, np.float32), np.zeros(plan.count, np.int64)
-    radius = np.float32(1.5) * sizes[:, None]
+    radius = np.float32(settings.center_radius) * sizes[:, None]
     for k, box in enumerate(boxes):
         centre, farthest = (box[:2] + box[2:]) * HALF, np.hstack([points - box[:2], box[2:] - points]).max(axis=1)
         near = _within(points, np.maximum(box[:2], centre - radius), np.minimum(box[2:], centre + radius))
@@ -49,7 +51,7 @@ def _cells_around(place: np.float32, cells: int) -> list[int]:
     return [int(np.clip(at, 0, cells - 1)) for at in [place, *neighbours]]
 
 
-def by_ratio(plan: Planned, usable: Flags, boxes: Floats) -> Claims:
+def by_ratio(plan: Planned, usable: Flags, boxes: Floats, settings: MatchSettings) -> Claims:
     claims, sizes = [], plan.centres()[:, 2:]
     for level, (part, (rows, columns)) in enumerate(zip(plan.slices, plan.grids, strict=True)):
         grid = np.arange(part.start, part.stop).reshape(rows, columns, -1)
@@ -57,7 +59,7 @@ def by_ratio(plan: Planned, usable: Flags, boxes: Floats) -> Claims:
             grid = grid.reshape(-1, rows, columns).transpose(1, 2, 0)
         for k, box in enumerate(boxes):
             ratios, (x, y) = (box[2:] - box[:2]) / sizes[grid[0, 0]], (box[:2] + box[2:]) * HALF / plan.steps[level]
-            suits = ((ratios < 4) & (ratios > 0.25)).all(axis=1)
+            suits = (np.maximum(ratios, 1 / ratios) < np.float32(settings.max_ratio)).all(axis=1)
             across, down = _cells_around(x, columns), _cells_around(y, rows)
             cells = [(down[0], column) for column in across] + [(row, across[0]) for row in down[1:]]
             claims += [(prior, k) for cell in cells for prior in grid[cell][suits].tolist() if usable[prior]]
@@ -65,10 +67,10 @@ def by_ratio(plan: Planned, usable: Flags, boxes: Floats) -> Claims:
     return priors, owners, None
 
 
-def pairs_of(plan: Planned, usable: Flags, box: Floats, rule: str) -> Longs:
+def pairs_of(plan: Planned, usable: Flags, box: Floats, settings: MatchSettings) -> Longs:
     """The priors that a box can choose among."""
     centre, least = (box[:2] + box[2:]) * HALF, plan.steps[min(1, len(plan.steps) - 1), 0]
-    if rule == "task_aligned":  # It lets a side grow to the second step.
+    if RULES[settings.rule] == "task_aligned":  # It lets a side grow to the second step.
         is_small = box[2:] - box[:2] < least
         low = np.where(is_small, centre - least * HALF, box[:2])
         high = np.where(is_small, centre + least * HALF, box[2:])
@@ -76,7 +78,9 @@ def pairs_of(plan: Planned, usable: Flags, box: Floats, rule: str) -> Longs:
     near = []  # SimOTA goes by the centres of the cells, wherever the priors lie in them.
     for level, (rows, columns) in enumerate(plan.grids):
         x, y = (box[:2].astype(np.float64) + box[2:]) / 2 / plan.pixel_steps[level] - 0.5
-        cells = np.outer(abs(np.arange(rows) - y) < 1.5, abs(np.arange(columns) - x) < 1.5).ravel()
+        cells = np.outer(
+            *(abs(np.arange(n) - at) < settings.center_radius for n, at in [(rows, y), (columns, x)])
+        ).ravel()
         near.append((np.repeat if plan.orders[level] == "cell" else np.tile)(cells, plan.per_cell[level]))
     return np.flatnonzero(usable & np.concatenate(near))
 
@@ -92,8 +96,9 @@ def _complete_iou(box: Doubles, others: Doubles) -> Doubles:
     return np.where(shared, (plain - distance - aspect**2 / (aspect - plain + 1 + 1e-7)).clip(0), 0)
 
 
-def _rated(box: Floats, seen: Seen, rule: str) -> tuple[Doubles, Doubles]:
+def _rated(box: Floats, seen: Seen, settings: MatchSettings) -> tuple[Doubles, Doubles]:
     """Each pair's merit, which is the metric or the negative cost, and its overlap."""
+    rule = RULES[settings.rule]
     chances = seen.rows if rule == "simota" else seen.chances[:, None]
     is_good = np.isfinite(seen.boxes).all(axis=1) & ((chances >= 0) & (chances <= CHANCE_ROUNDING)).all(axis=1)
     if not is_good.all():
@@ -101,7 +106,7 @@ def _rated(box: Floats, seen: Seen, rule: str) -> tuple[Doubles, Doubles]:
     roots = np.sqrt(np.minimum(seen.chances, 1).astype(np.float64))
     if rule == "task_aligned":
         overlaps = _complete_iou(box.astype(np.float64), seen.boxes.astype(np.float64))
-        return roots * overlaps**6, overlaps
+        return roots ** (2 * settings.alpha) * overlaps**settings.beta, overlaps
     overlaps = iou(box, seen.boxes, areas(seen.boxes)).astype(np.float64)
     likelihoods = roots, 1 - roots, 1 - np.sqrt(chances.clip(0, 1)).astype(float)
     right, wrong, all_wrong = (np.log(each.clip(LEAST_LIKELIHOOD)) for each in likelihoods)
@@ -113,7 +118,7 @@ def by_predictions(boxes: Floats, seen: list[Seen], settings: MatchSettings) -> 
     rule, top_k = RULES[settings.rule], settings.top_k
     if not seen:
         return np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
-    rated = [_rated(box, own, rule) for box, own in zip(boxes, seen, strict=True)]
+    rated = [_rated(box, own, settings) for box, own in zip(boxes, seen, strict=True)]
     priors = np.concatenate([own.priors for own in seen])
     owners = np.repeat(range(len(seen)), [len(own.priors) for own in seen])
     union = np.concatenate([own.boxes for own in seen])[np.unique(priors, return_index=True)[1]]

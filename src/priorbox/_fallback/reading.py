@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .._abi import MAX_ITEMS
 from .._arrays import widened
 from .._layout import Misfit, Parts, Shape, Why
 from .._structs import DetectSettings, Export
-from .._table import MAX_ITEMS, PARTS, DetectionArrays, Doubles, Evidence, Floats, Picked, Refused
+from .._table import PARTS, DetectionArrays, Doubles, Evidence, Floats, Picked, Refused
 from .arrange import arrange, find_prototypes
 from .decode import decode_image
 from .detect import detect_image

@@ -5,9 +5,11 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from .._abi import Code
 from .._arrays import widened
+from .._rules import RULES, TRAITS
 from .._structs import MatchSettings
-from .._table import RULES, WEIGHTED_RULES, Code, Doubles, Flags, Floats, Ints, Longs, Refused, SparseArrays, Truth
+from .._table import Doubles, Flags, Floats, Ints, Longs, Refused, SparseArrays, Truth
 from . import points
 from .mask import priors_in_regions, valid_priors
 from .match import BACKGROUND, IGNORED, match_by_atss, match_by_iou
@@ -61,7 +63,7 @@ class Matching:
         with np.errstate(all="ignore"):
             for i, (image, valid, in_region) in enumerate(self._images(truth)):
                 for k in image.usable.tolist():
-                    priors = points.pairs_of(self._plan, valid & ~in_region, image.boxes[k], self._rule)
+                    priors = points.pairs_of(self._plan, valid & ~in_region, image.boxes[k], self._settings)
                     found.append((i * self._plan.count + priors, k + (0 if truth.starts is None else truth.starts[i])))
         return np.concatenate([rows for rows, _ in found]), np.concatenate([np.full_like(rows, k) for rows, k in found])
 
@@ -72,10 +74,10 @@ class Matching:
         assert boxes is not None and scores is not None
         seen = []
         for k in image.usable:
-            priors = points.pairs_of(self._plan, usable, image.boxes[k], self._rule)
+            priors = points.pairs_of(self._plan, usable, image.boxes[k], self._settings)
             rows, first_pair = first_pair + np.arange(len(priors)) if by_pair else priors, first_pair + len(priors)
             chances = scores[rows] * (1 if objectness is None else objectness[rows])
-            label = 0 if by_pair and self._rule != "simota" else image.labels[k]
+            label = 0 if by_pair and TRAITS[self._rule].reads == "own class" else image.labels[k]
             seen.append(points.Seen(priors, boxes[rows], chances[:, label], chances))
         return seen
 
@@ -85,8 +87,8 @@ class Matching:
         """Also which priors are ignored."""
         plan, settings, boxes, usable = self._plan, self._settings, image.boxes[image.usable], valid & ~in_region
         if self._rule in ("fcos", "ratio"):
-            return (points.by_fcos if self._rule == "fcos" else points.by_ratio)(plan, usable, boxes), ~usable
-        if self._rule in WEIGHTED_RULES:
+            return (points.by_fcos if self._rule == "fcos" else points.by_ratio)(plan, usable, boxes, settings), ~usable
+        if TRAITS[self._rule].reads:
             return points.by_predictions(boxes, seen, settings), ~usable
         matches = np.full(plan.count, IGNORED, np.int64)
         if self._rule == "atss":
@@ -114,7 +116,7 @@ class Matching:
                 weights = np.ones(len(owners), np.float32) if weights is None else weights
                 rows.append((first + priors, offsets, labels, owners, ignored, shifts, labelled, weights))
         fields: list[Any] = [np.concatenate([row[k] for row in rows]).astype(kind) for k, kind in enumerate(kinds)]
-        is_there = [True] * 5 + [count > 0, count > 0, self._rule in WEIGHTED_RULES]
+        is_there = [True] * 5 + [count > 0, count > 0, TRAITS[self._rule].has_weights]
         return cast(SparseArrays, tuple(field if is_there[k] else None for k, field in enumerate(fields)))
 
     def dense(self, truth: Truth, matches: Ints, *others: NDArray[Any] | None) -> None:

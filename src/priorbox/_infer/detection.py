@@ -94,6 +94,9 @@ def detect(
 ) -> Detections:
     """One image's `Detections`, from the parts of the model's outputs.
 
+    It ignores the model's own `detect_options`, so its defaults are those of `DetectOptions`. `Postprocessor` starts
+    from the model's.
+
     Each part is read where it lies. It is an array or tensor with a row for each prior and any strides, or a list with
     one map for each layer. Each may have a first axis of length 1, and may be float16, `Quantized` or on a GPU.
 

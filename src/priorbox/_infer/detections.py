@@ -50,7 +50,7 @@ class Detections:
 
     @property
     def corners(self) -> Floats:
-        """(K, 4, 2) float32: each box's corners as x and y, clockwise. They are the rotated boxes', if there are any."""
+        """(K, 4, 2) float32: each box's corners as x and y, clockwise. They are those of `rotated`, if it is set."""
         if self.rotated is None:
             return self.boxes[:, [[0, 1], [2, 1], [2, 3], [0, 3]]]
         x, y, width, height, angle = self.rotated.T[..., None]
@@ -59,7 +59,9 @@ class Detections:
         return np.dstack([x + along * cosine - across * sine, y + along * sine + across * cosine]).astype(np.float32)
 
     def draw(self, photo: Any, *, bgr: bool = False) -> NDArray[Any]:
-        """A new RGB array of the photo, with the boxes, names, scores, keypoints and masks. It needs the `images` extra.
+        """A new RGB array of the photo, with the boxes, names, scores, keypoints and masks.
+
+        It needs the `images` extra.
 
         Args:
             photo: the one that the boxes are in the pixels of, as uint8 (height, width, 3), or grey.

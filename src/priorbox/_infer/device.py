@@ -16,7 +16,7 @@ from .. import _backend
 from .._arrays import FLOAT32, library_of, taken_at, to_host, type_name
 from .._layout import ONE_IMAGE, Parts, Placement
 from .._model.coder import Coder
-from .._structs import ColumnSet, DetectSettings, Export
+from .._structs import Columns, DetectSettings, Export
 from .._table import ACTIVATIONS, DOUBTS, PARTS, SUPPRESSIONS, DetectionArrays, Doubles, Floats, Longs, Picked, Refused
 from .quantized import Quantized, array_of, with_array
 
@@ -162,7 +162,7 @@ def _export_of_copied_rows(head: Head) -> Export:
     export = Export.from_buffer_copy(head.export)
     export.tensor_count = export.column_set_count = len(head.parts)
     for number, part in enumerate(head.parts):
-        export.column_sets[number], export.axes[number].value = ColumnSet(number, PARTS.index(part), 0), b"n k"
+        export.column_sets[number], export.axes[number].value = Columns(number, PARTS.index(part), 0), b"n k"
     export.levels, export.doubt = 0, DOUBTS.index("none")
     return export
 

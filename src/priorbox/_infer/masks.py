@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .. import _backend
+from .._abi import MAX_ITEMS
 from .._arrays import FLOAT32
 from .._checks import needs_extra, public
-from .._table import MASK_PLACE, MAX_ITEMS, Doubles, Flags, Floats, Ints, Longs, Refused
+from .._table import MASK_PLACE, Doubles, Flags, Floats, Ints, Longs, Refused
 from . import device
 from .quantized import array_of, with_array
 

@@ -9,9 +9,10 @@ from numpy import ndarray
 
 from .. import _arrays as arrays
 from .. import _checks as checks
+from .._abi import MAX_ITEMS
 from .._arrays import FLOAT16, FLOAT32, BrainFloats, type_name
 from .._layout import Shape
-from .._table import MAX_ITEMS, TYPES
+from .._table import TYPES
 
 _RANGES = {"int8": (-128, 127), "uint8": (0, 255), "int16": (-32768, 32767), "uint16": (0, 65535)}
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from .._abi import Code
 from .._arrays import widened
 from .._layout import Parts
-from .._table import Code, Floats, Refused
+from .._table import Floats, Refused
 from .quantized import array_of, with_array
 
 _ABOUT_BOXES = {

@@ -1,15 +1,16 @@
 """Non-maximum suppression of any boxes."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal, get_args, overload
 
 from numpy.typing import ArrayLike
 
 from .. import _arrays as arrays
 from .. import _backend
 from .. import _checks as checks
+from .._abi import Code
 from .._model.options import suppressing
 from .._structs import DetectSettings
-from .._table import Code, Overlap, Refused
+from .._table import Floats, Longs, Overlap, Refused
 
 _SETTINGS: dict[object, DetectSettings] = {}
 Mode = Literal["greedy", "fast", "soft", "soft_linear"]
@@ -24,6 +25,18 @@ def _settings(*values: Any) -> DetectSettings:
     return settings
 
 
+@overload
+def nms(
+    boxes: ArrayLike, scores: ArrayLike, *, iou_threshold: float = ..., labels: ArrayLike | None = ...,
+    max_detections: int | None = ..., plus_one: bool = ..., overlap: Overlap = ..., beta: float = ...,
+    nms: Literal["greedy", "fast"] = ...,
+) -> Longs: ...  # fmt: skip
+@overload
+def nms(
+    boxes: ArrayLike, scores: ArrayLike, *, iou_threshold: float = ..., labels: ArrayLike | None = ...,
+    max_detections: int | None = ..., plus_one: bool = ..., overlap: Overlap = ..., beta: float = ...,
+    nms: Literal["soft", "soft_linear"], sigma: float = ..., score_threshold: float = ...,
+) -> tuple[Longs, Floats]: ...  # fmt: skip
 def nms(
     boxes: ArrayLike,
     scores: ArrayLike,

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from .. import _backend
 from .. import _checks as checks
+from .._abi import LARGEST, MAX_PRIORS
 from .._model.options import suppressing
-from .._table import LARGEST, MAX_PRIORS, Floats, Longs
+from .._table import Floats, Longs
 from .detections import Detections
 from .masks import grouped
 

@@ -11,10 +11,10 @@ from .. import _checks as checks
 from .._model.exports import exports_of, structs_for_c
 from .._model.inputs import Inputs
 from .._model.layer import Layer
-from .._model.options import matching
+from .._model.options import match_request
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox, names_by_label, recipe_of, require_priors
-from .._model.training_rule import missing_rule, own_match_options
+from .._model.training_rule import own_match_options, why_untrainable
 from .c_names import c_identifier
 from .files import FilePath, replacing, suffix_among
 
@@ -90,7 +90,7 @@ def _boxes(priors: PriorBox, name: str) -> list[str]:
             keypoint_gain=coder.keypoint_gain,
             keypoints_from_corner=coder.keypoint_origin == "corner",
             visibility=coder.visibility,
-            unknown_assigner=missing_rule(priors) is not None,
+            unknown_assigner=why_untrainable(priors) is not None,
             inset=coder.inset,
             squashed_angle=coder.squashed_angle,
         ),
@@ -116,7 +116,7 @@ def _value(value: Any, kind: Any) -> Any:
 
 
 def _filled(kind: str, name: str, struct: Structure, **pointers: str) -> str:
-    fields = {field[0]: _value(getattr(struct, field[0]), field[1]) for field in struct._fields_}
+    fields = {field[0]: _value(getattr(struct, field[0]), field[1]) for field in struct._fields_[1:]}
     return _constant(kind, name, **fields | {field: _Code(target) for field, target in pointers.items()})
 
 
@@ -129,7 +129,7 @@ def _usage(priors: PriorBox, export: Outputs, name: str) -> list[str]:
         _filled("priorbox_export", f"{name}_export", struct),
         *[_array("float", f"{name}_thresholds", thresholds)] * bool(thresholds),
         _filled("priorbox_detect_settings", f"{name}_detect", detect, score_thresholds=pointer),
-        _filled("priorbox_match_settings", f"{name}_match", matching(own_match_options(priors)).settings),
+        _filled("priorbox_match_settings", f"{name}_match", match_request(own_match_options(priors)).settings),
         *[_array("char *const", f"{name}_names", names)] * bool(names),
     ]
 

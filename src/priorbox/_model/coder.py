@@ -6,29 +6,12 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from .. import _checks as checks
-from .._table import MAX_BINS, OBJECTNESS, Objectness
+from .._abi import MAX_BINS
+from .._rules import ASSIGNERS, Assigner
+from .._table import OBJECTNESS, Objectness
 
 Form = Literal["center", "sides"]
 Origin = Literal["center", "corner"]
-Assigner = Literal[
-    "ratio", "best_shape", "ratio_simota", "fcos", "atss", "task_aligned", "atss_task_aligned", "simota",
-    "mmdet_simota", "soft_label", "task_aligned_keypoints", "task_aligned_masks", "other",
-]  # fmt: skip
-ASSIGNERS: dict[Assigner, str] = {
-    "ratio": "YOLOv5's ratio of sides",
-    "best_shape": "Darknet's best anchor by shape",
-    "ratio_simota": "YOLOv5's ratio of sides, then SimOTA",
-    "fcos": "FCOS's centre sampling",
-    "atss": "ATSS on anchors around its points",
-    "task_aligned": "task-aligned assignment (TAL)",
-    "atss_task_aligned": "ATSS, then task-aligned assignment (TAL)",
-    "simota": "SimOTA",
-    "mmdet_simota": "mmdetection's SimOTA",
-    "soft_label": "dynamic soft-label assignment",
-    "task_aligned_keypoints": "task-aligned assignment that rates keypoints too",
-    "task_aligned_masks": "task-aligned assignment that rates masks too",
-    "other": "a rule of its own",
-}
 
 
 @checks.public

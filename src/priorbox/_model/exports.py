@@ -5,7 +5,8 @@ from typing import Any
 
 from .. import _checks as checks
 from .. import _table as table
-from .._structs import ColumnSet, DetectSettings, Export
+from .._abi import MAX_SCALED
+from .._structs import Columns, DetectSettings, Export
 from .options import DetectRequest, detect_request
 from .outputs import Outputs
 from .priors import PriorBox, usage_of
@@ -36,9 +37,9 @@ def idle_option(priors: PriorBox, export: Outputs, given: Mapping[str, Any], row
 
 
 def export_struct(priors: PriorBox, export: Outputs, doubt: str = "usual") -> Export:
-    scales = [scale or (0, 0) for scale in export.quantization or ()][: table.MAX_SCALED]
+    scales = [scale or (0, 0) for scale in export.quantization or ()][:MAX_SCALED]
     sets = [
-        ColumnSet(number, table.PARTS.index(part), count or 0)
+        Columns(number, table.PARTS.index(part), count or 0)
         for number, columns in enumerate(export.tensors)
         for part, count in columns or ()
     ]
@@ -71,7 +72,7 @@ def export_struct(priors: PriorBox, export: Outputs, doubt: str = "usual") -> Ex
 def parts_struct(priors: PriorBox, tensors: list[list[str]], layout: Any) -> Export:
     """For tensors that are given by name, each with its parts. What holds for all exports holds for them too."""
     exports = usage_of(priors).exports.values()
-    sets = [ColumnSet(number, table.PARTS.index(part), 0) for number, parts in enumerate(tensors) for part in parts]
+    sets = [Columns(number, table.PARTS.index(part), 0) for number, parts in enumerate(tensors) for part in parts]
     return Export(
         tensor_count=len(tensors),
         column_set_count=len(sets),

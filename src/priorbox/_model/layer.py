@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from .. import _arrays as arrays
 from .. import _checks as checks
-from .._table import CLIPS, LARGEST, MAX_PRIORS, SMALLEST, UNITS, Clip, Doubles, Order, StepRule, Units
+from .._abi import LARGEST, MAX_PRIORS, SMALLEST
+from .._table import CLIPS, UNITS, Clip, Doubles, Order, StepRule, Units
 
 Size = int | Sequence[int]
 Lengths = float | Sequence[float]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from .coder import ASSIGNERS
+from .._rules import ASSIGNERS
 from .outputs import Outputs
 
-_CODES = {words: code for code, words in ASSIGNERS.items()} | {
+_CODES = {training.words: code for code, training in ASSIGNERS.items()} | {
     "ATSS on anchors that its export leaves out": "atss",
     "ATSS with a distribution loss": "atss",
 }

@@ -1,14 +1,17 @@
 """The options of detecting and of matching: their names, defaults and checks."""
 
 from collections.abc import Collection, Mapping, Sequence
+from ctypes import c_int, c_size_t
 from typing import Any, Literal, NamedTuple, TypedDict
 
 import numpy as np
 
 from .. import _checks as checks
 from .. import _table as table
+from .._abi import DETECT_LIMITS, MATCH_LIMITS, MAX_ITEMS, MAX_SCALES, SMALLEST, Limit
+from .._rules import RULES, TRAITS, Rule, has_effect
 from .._structs import DetectSettings, MatchSettings
-from .._table import Activation, Clamp, Force, Overlap, Rule, Suppression
+from .._table import Activation, Clamp, Force, Overlap, Suppression
 from .photo import convention_of
 
 
@@ -83,6 +86,12 @@ class MatchOptions(TypedDict, total=False):
         anchor_scales: for ATSS, how many times as large as its prior each anchor is. One number, or one for each shape
             of each layer.
         margin_share: for ATSS, a centre must be this share of the root of a box's area inside it, and not 0.01 pixels.
+        alpha: "task_aligned" rates a pair by score ** alpha * overlap ** beta. It is 0.5 by default.
+        beta: 6 by default.
+        center_radius: how far from a box's centre its points may lie (1.5): in the priors' sizes for "fcos", and in
+            strides for "simota".
+        max_ratio: for "ratio", how many times longer or shorter than an anchor's a box's sides may be (4). YOLOv5
+            calls it `anchor_t`.
         float32_corners: compute the priors' corners in float32 from their centres and sizes in fractions, as
             ssd.pytorch and its descendants do. The last bit decides their ties.
         ignore_threshold: a prior is ignored if more than this share of its area lies in one region (0.5).
@@ -100,6 +109,10 @@ class MatchOptions(TypedDict, total=False):
     keep: int | None
     anchor_scales: float | Sequence[float]
     margin_share: float
+    alpha: float
+    beta: float
+    center_radius: float
+    max_ratio: float
     float32_corners: bool
     ignore_threshold: float
     normalized: bool | None
@@ -109,7 +122,7 @@ class MatchOptions(TypedDict, total=False):
 class DetectRequest(NamedTuple):
     """The options of detecting, checked."""
 
-    settings: DetectSettings  # With one threshold. `settings_for` adds those of the columns.
+    settings: DetectSettings  # With one threshold for all classes. `settings_for` adds one for each.
     thresholds: tuple[float, ...] | None
     classes: tuple[int, ...] | None
     normalized: bool | None
@@ -139,18 +152,47 @@ class DetectRequest(NamedTuple):
         return settings
 
 
-def _require_known(options: Mapping[str, Any], known: Collection[str]) -> None:
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "priorbox_activation": table.ACTIVATIONS,
+    "priorbox_suppression": table.SUPPRESSIONS,
+    "priorbox_clamp": table.CLAMPS,
+    "priorbox_overlap": table.OVERLAPS,
+    "priorbox_rule": RULES,
+    "priorbox_force": table.FORCES,
+}
+# The defaults that are neither 0 nor stated in the header.
+_DETECT_DEFAULTS = {"iou_threshold": 0.45}
+_MATCH_DEFAULTS = {"force": "nearest", "threshold": 0.5, "ignore_threshold": 0.5}
+_IMAGE_OPTIONS = ("ignore", "valid_size", "source_size", "letterbox", "format", "predictions")
+_ARGUMENTS = ("source_size", "letterbox", "layout", "objectness", "keypoints")  # Of the calls that detect.
+
+
+def _require_known(options: Mapping[str, Any], known: Collection[str], arguments: Collection[str]) -> None:
+    """A misspelt argument of the caller arrives among the options too."""
     for name in options.keys() - set(known):
-        raise TypeError(f"there is no option {checks.shown(name)}{checks.suggestion(name, known)}")
+        raise TypeError(f"there is no option {checks.shown(name)}{checks.suggestion(name, [*known, *arguments])}")
 
 
-def cap(name: str, value: Any) -> int:
-    return 0 if value is None else min(checks.integer(name, value, high=2**62), table.MAX_ITEMS)
+def _field(name: str, value: Any, kind: Any, limit: Limit | None) -> Any:
+    """An option as its field of a C struct. Without stated limits, an int is a flag and a size_t is a cap."""
+    if limit and limit.enum:
+        choices = _CHOICES[limit.enum]
+        is_flag = False in choices and not isinstance(value, str)
+        return choices.index(checks.flag(name, value) if is_flag else checks.choice(name, value, choices))
+    if kind is c_int:
+        return checks.flag(name, value)
+    if kind is c_size_t:
+        highest = int(limit.high) if limit else 2**62
+        return 0 if value is None else min(checks.integer(name, value, high=highest), MAX_ITEMS)
+    assert limit, f"the header states no limits for {name}"
+    return checks.number(name, value, limit.low, limit.high)
 
 
-def _number_of(options: Mapping[str, Any], name: str, choices: tuple[Any, ...]) -> int:
-    """The first choice is the default."""
-    return choices.index(checks.choice(name, options.get(name, choices[0]), choices))
+def _fields(struct: Any, limits: Mapping[str, Limit], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that have a field of their own name in this struct, checked."""
+    usual = {name: limit.default for name, limit in limits.items() if limit.default}
+    kinds = dict(struct._fields_)
+    return usual | {n: _field(n, value, kinds[n], limits.get(n)) for n, value in options.items() if n in kinds}
 
 
 def _unit(normalized: Any) -> bool | None:
@@ -164,100 +206,75 @@ def _listed(name: str, values: Any) -> list[Any]:
 
 
 def suppressing(options: Mapping[str, Any]) -> DetectSettings:
-    """The settings that `nms` shares with detecting."""
-    return DetectSettings(
-        nms=_number_of(options, "nms", table.SUPPRESSIONS),
-        overlap=_number_of(options, "overlap", table.OVERLAPS),
-        beta=checks.number("beta", options.get("beta", 0.6)),
-        sigma=checks.number("sigma", options.get("sigma", 0.5)),
-        iou_threshold=checks.number("iou_threshold", options.get("iou_threshold", 0.45), 0, 1),
-        plus_one=checks.flag("plus_one", options.get("plus_one", False)),
-        **{
-            name: cap(name, options.get(name))
-            for name in ("top_k", "top_k_per_layer", "max_candidates", "max_detections")
-        },
-    )
+    """The settings that `nms` shares with detecting: all but the thresholds of scores."""
+    plain = {name: value for name, value in options.items() if name != "score_threshold"}
+    return DetectSettings(**_fields(DetectSettings, DETECT_LIMITS, _DETECT_DEFAULTS | plain))
 
 
 def detect_request(options: Mapping[str, Any], letterbox: Any = False) -> DetectRequest:
     """`letterbox` is for C, which has it among the settings."""
-    _require_known(options, DetectOptions.__annotations__)
+    _require_known(options, DetectOptions.__annotations__, _ARGUMENTS)
     threshold, thresholds, classes = options.get("score_threshold", 0.5), None, options.get("classes")
     if checks.is_list(threshold):
         listed = enumerate(_listed("score_threshold", threshold))
         threshold, thresholds = 0, tuple(checks.number(f"score_threshold[{k}]", value, 0, 1) for k, value in listed)
     if classes is not None:
         classes = tuple(checks.integer(f"classes[{k}]", c, 0) for k, c in enumerate(_listed("classes", classes)))
-    clip, settings = options.get("clip", False), suppressing(options)
-    clip = checks.choice("clip", clip, table.CLAMPS) if isinstance(clip, str) else checks.flag("clip", clip)
-    settings.clip, settings.activation = table.CLAMPS.index(clip), _number_of(options, "activation", table.ACTIVATIONS)
+    settings, is_unknown = suppressing(options), letterbox is None or checks.is_list(letterbox)
     settings.score_threshold = checks.number("score_threshold", threshold, 0, 1)
-    settings.best_class = checks.flag("best_class", options.get("best_class", False))
-    settings.clip_keypoints = checks.flag("clip_keypoints", options.get("clip_keypoints", False))
-    settings.crop_cells = checks.flag("crop_cells", options.get("crop_cells", False))
-    is_unknown = letterbox is None or checks.is_list(letterbox)
     settings.letterbox = table.LETTERBOXES.index(None if is_unknown else convention_of(letterbox) or False)
     return DetectRequest(settings, thresholds, classes, _unit(options.get("normalized")))
-
-
-_ONLY_FOR = {
-    **dict.fromkeys(("threshold", "negative_threshold", "force", "force_threshold"), ("iou",)),
-    **dict.fromkeys(("anchor_scales", "margin_share"), ("atss",)),
-    "top_k": ("atss", *table.PREDICTED_RULES),
-    "keep": ("task_aligned",),
-}
 
 
 def over_own(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """A user's options for matching on top of a model's own, less its way of forcing."""
     rule = own.get("rule", "iou")
-    if rule == "atss" and "anchor_scales" not in own and any(_ONLY_FOR.get(name) == ("iou",) for name in given):
+    if rule == "atss" and "anchor_scales" not in own and any(name in TRAITS["iou"].options for name in given):
         rule = "iou"  # Its priors are anchors, so they can be matched by their IoU too.
-    rule = given.get("rule", rule)
-    own = {name: value for name, value in own.items() if name != "top_k" or rule == own.get("rule")}
-    kept = {name: value for name, value in own.items() if name not in ("force", "float32_corners", "allowed_border")}
-    kept = {name: value for name, value in kept.items() if rule in _ONLY_FOR.get(name, [rule])}
+    rule = checks.choice("rule", given.get("rule", rule), RULES)
+    dropped = {"force", "float32_corners", "allowed_border"}
+    dropped |= (
+        set() if rule == own.get("rule") else {"top_k", "center_radius"}
+    )  # Each rule means its own thing by these.
+    kept = {name: value for name, value in own.items() if name not in dropped and has_effect(name, rule)}
     if "threshold" in given and checks.number("threshold", given["threshold"]) < (kept.get("negative_threshold") or 0):
         del kept["negative_threshold"]
     return kept | {"rule": rule, **given}
 
 
-class Matching(NamedTuple):
+class MatchRequest(NamedTuple):
+    """The options of matching, checked."""
+
     settings: MatchSettings
     normalized: bool | None
 
 
-def matching(options: Mapping[str, Any]) -> Matching:
-    _require_known(options, {*MatchOptions.__annotations__, "allowed_border"})
-    rule, normalized = checks.choice("rule", options.get("rule", "iou"), table.RULES), _unit(options.get("normalized"))
+def match_request(options: Mapping[str, Any]) -> MatchRequest:
+    _require_known(options, {*MatchOptions.__annotations__, "allowed_border"}, _IMAGE_OPTIONS)
+    rule, normalized = checks.choice("rule", options.get("rule", "iou"), RULES), _unit(options.get("normalized"))
     for name in options:
-        if rule not in _ONLY_FOR.get(name, [rule]):
-            raise ValueError(f"{name} is an option of rule={_ONLY_FOR[name][0]!r}, and has no effect on rule={rule!r}")
-    threshold = checks.number("threshold", options.get("threshold", 0.5), high=1)
-    negative, border = options.get("negative_threshold"), options.get("allowed_border")
-    negative = -1 if negative is None else checks.number("negative_threshold", negative, 0, threshold)
-    scales = options.get("anchor_scales", ())
+        if not has_effect(name, rule):
+            owner = next(other for other in RULES if has_effect(name, other))
+            raise ValueError(f"{name} is an option of rule={owner!r}, and has no effect on rule={rule!r}")
+    plain = _MATCH_DEFAULTS | {"top_k": TRAITS[rule].top_k, **options}
+    negative, border = plain.pop("negative_threshold", None), plain.pop("allowed_border", None)
+    scales: Any = plain.pop("anchor_scales", ())
     scales = checks.numbers("anchor_scales", scales if checks.is_list(scales) else [scales])
-    if len(scales) > table.MAX_SCALES:
-        raise ValueError(f"anchor_scales has {len(scales)} entries, above the limit of {table.MAX_SCALES}")
+    if len(scales) > MAX_SCALES:
+        raise ValueError(f"anchor_scales has {len(scales)} entries, above the limit of {MAX_SCALES}")
+    checks.integer("top_k", plain["top_k"])  # Unlike a cap, it cannot be None.
+    fields = _fields(MatchSettings, MATCH_LIMITS, plain)
+    lowest = -1 if negative is None else checks.number("negative_threshold", negative, 0, fields["threshold"])
     settings = MatchSettings(
-        rule=table.RULES.index(rule),
-        force=table.FORCES.index(checks.choice("force", options.get("force", "nearest"), table.FORCES)),
-        threshold=threshold,
-        negative_threshold=max(negative, table.SMALLEST) if negative > 0 else negative,
-        force_threshold=checks.number("force_threshold", options.get("force_threshold", 0), 0, 1),
-        ignore_threshold=checks.number("ignore_threshold", options.get("ignore_threshold", 0.5), 0, 1),
+        **fields,
+        negative_threshold=max(lowest, SMALLEST) if lowest > 0 else lowest,
         allowed_border=-1 if border is None else checks.number("allowed_border", border, 0),
-        top_k=checks.integer("top_k", options.get("top_k", 9 + (rule in table.PREDICTED_RULES)), 1, table.MAX_NEAREST),
-        keep=0 if options.get("keep") is None else checks.integer("keep", options["keep"], 1, table.MAX_NEAREST),
         scale_count=len(scales),
         anchor_scales=tuple(scales),
-        margin_share=checks.number("margin_share", options.get("margin_share", 0), 0, 1),
         skip_invalid=checks.choice("invalid", options.get("invalid", "raise"), ("raise", "skip")) == "skip",
         unit_stated=normalized is not None,
-        float32_corners=checks.flag("float32_corners", options.get("float32_corners", False)),
     )
-    return Matching(settings, normalized)
+    return MatchRequest(settings, normalized)
 
 
 def _frozen(name: str, given: Any) -> dict[str, Any]:
@@ -278,5 +295,5 @@ def frozen_detect_options(name: str, given: Any) -> dict[str, Any]:
 def frozen_match_options(name: str, given: Any) -> dict[str, Any]:
     values = _frozen(name, given)
     with checks.within(name):
-        matching(values)
+        match_request(values)
     return values

@@ -5,20 +5,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from .. import _checks as checks
-from .._table import (
-    ACTIVATIONS,
-    FORMATS,
-    LAYOUTS,
-    MAX_AXES,
-    MAX_COLUMN_SETS,
-    MAX_FORM,
-    ORDERS,
-    PARTS,
-    Activation,
-    Axes,
-    Format,
-    Order,
-)
+from .._abi import MAX_AXES, MAX_COLUMN_SETS, MAX_FORM
+from .._table import ACTIVATIONS, FORMATS, LAYOUTS, ORDERS, PARTS, Activation, Axes, Format, Order
 from .inputs import Inputs, Quantization, checked_inputs, scale_and_zero
 from .options import frozen_detect_options
 

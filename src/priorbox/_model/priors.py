@@ -14,8 +14,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from .. import _backend
 from .. import _checks as checks
+from .._abi import MAX_PRIORS
 from .._checks import plain
-from .._table import FORMATS, MAX_PRIORS, Floats, Format
+from .._table import FORMATS, Floats, Format
 from .coder import Coder
 from .grids import check_new_grids
 from .inputs import Inputs

@@ -2,22 +2,24 @@
 
 from typing import Any
 
-from .coder import ASSIGNERS
+from .._rules import ASSIGNERS
 from .priors import PriorBox
-
-_KNOWN = ("fcos", "ratio", "task_aligned", "simota")  # For these, the coder's assigner is all that there is to know.
 
 
 def own_match_options(priors: PriorBox) -> dict[str, Any]:
-    assigner = priors.coder.assigner
-    return ({"rule": assigner} if assigner in _KNOWN else {}) | priors.match_options
+    rule = priors.coder.assigner and ASSIGNERS[priors.coder.assigner].rule
+    return ({"rule": rule} if rule else {}) | priors.match_options
 
 
-def missing_rule(priors: PriorBox, rule: str | None = None) -> str | None:
-    """The name of the head's rule, if priorbox lacks it. A user's `rule` takes the place of the model's."""
+def why_untrainable(priors: PriorBox, rule: str | None = None) -> str | None:
+    """None if priorbox can make this head's targets. A user's `rule` takes the place of the model's."""
     coder, rule = priors.coder, rule or own_match_options(priors).get("rule")
-    is_known = rule is not None or not (coder.assigner or coder.form == "sides")
-    can_encode = not coder.inset and (
-        bool(coder.gain) if rule == "ratio" and coder.squared else not (coder.gain or coder.squared)
-    )
-    return None if is_known and can_encode else ASSIGNERS[coder.assigner or "other"]
+    trained_by = f"this head is trained by {ASSIGNERS[coder.assigner or 'other'].words}"
+    is_yolov5s = bool(coder.gain) and coder.squared
+    if coder.inset or ((coder.gain or coder.squared) and not is_yolov5s):
+        return f"{trained_by}, and priorbox cannot encode its offsets, whichever rule= is given"
+    if rule is None and (coder.assigner or coder.form == "sides" or is_yolov5s):
+        return f"{trained_by}, which priorbox lacks; rule= applies another, whose targets will not be its project's"
+    if is_yolov5s and rule != "ratio":
+        return f"{trained_by}, and priorbox can encode its offsets only under rule='ratio'"
+    return None

@@ -54,8 +54,7 @@ def checked(given: Any, truth: Truth, count: int) -> list[Any]:
 
 
 def in_place(parts: list[Any]) -> Seen:
-    boxes, scores, objectness = [*(arrays.host_floats("predictions", part) for part in parts), None][:3]
-    return boxes, scores, objectness, False
+    return Seen(*(arrays.host_floats("predictions", part) for part in parts))
 
 
 def gathered(parts: list[Any], rows: Longs, labels: Longs | None) -> Seen:
@@ -70,4 +69,4 @@ def gathered(parts: list[Any], rows: Longs, labels: Longs | None) -> Seen:
     if all(map(arrays.is_on_device, pieces)):
         joined = arrays.to_host(xp.concatenate([xp.asarray(piece, dtype=xp.float32) for piece in pieces], axis=1))
         pieces = np.split(joined, np.cumsum([piece.shape[1] for piece in pieces])[:-1], axis=1)
-    return *in_place([arrays.to_host(piece)[None] for piece in pieces])[:3], True
+    return in_place([arrays.to_host(piece)[None] for piece in pieces])._replace(by_pair=True)

@@ -11,9 +11,9 @@ from .._arrays import FLOAT32, INT64
 from .._model.options import MatchOptions
 from .._model.photo import Letterbox
 from .._model.priors import PriorBox, bound
-from .._table import PREDICTED_RULES, Format, Ints, Refused, Truth
+from .._table import Format, Ints, Refused, Truth
 from . import truth
-from .matcher import Matcher
+from .bound_rule import BoundRule
 from .predictions import Predictions
 from .targets import SparseTargets, Targets
 
@@ -28,7 +28,6 @@ class ImageOptions(MatchOptions, total=False):
         source_size: the photo's (height, width), if the boxes are in its pixels. By default it was stretched.
         letterbox: where the photo lies in the input, as for `detect`.
         format: that of all boxes and regions: "xyxy" (the default), COCO's "xywh", "cxcywh", "yxyx" or "cycxhw".
-        predictions: the whole batch's `Predictions`, for the rules that go by them.
     """
 
     ignore: Any
@@ -37,29 +36,29 @@ class ImageOptions(MatchOptions, total=False):
     source_size: Any
     letterbox: Letterbox | Sequence[Sequence[float]]
     format: Format
-    predictions: Predictions
 
 
 _PER_IMAGE = ImageOptions.__annotations__.keys() - MatchOptions.__annotations__.keys()
 
 
-def _matcher_for(priors: PriorBox, given: Truth, options: Any) -> Matcher:
-    """It also takes what is known of each image out of the options, and into the ground truth."""
+def _rule_for(priors: PriorBox, given: Truth, predictions: Predictions | None, options: Any) -> BoundRule:
+    """Also moves what is known of each image from the options into the ground truth, and adds the predictions."""
     per_image = options and {name: options.pop(name) for name in _PER_IMAGE if name in options}
-    matcher: Matcher = bound(priors, (Matcher, *options.items()))
-    if matcher.allowed_border is not None:
-        per_image = {"allowed_border": matcher.allowed_border, **per_image}
-    seen = per_image.pop("predictions", None) if per_image else None
-    if matcher.takes_fractions and per_image.get("source_size") is None:
+    rule: BoundRule = bound(priors, (BoundRule, *options.items()))
+    if rule.allowed_border is not None:
+        per_image = {"allowed_border": rule.allowed_border, **per_image}
+    if rule.takes_fractions and per_image.get("source_size") is None:
         given.frames = truth.frames_of(priors, given, None, **per_image | {"source_size": 1, "letterbox": False})
     elif per_image:
-        given.frames = truth.frames_of(priors, given, matcher.normalized, **per_image)
-    if seen is not None or matcher.rule in PREDICTED_RULES:
-        matcher.read_predictions(given, seen)
-    return matcher
+        given.frames = truth.frames_of(priors, given, rule.normalized, **per_image)
+    if predictions is not None or rule.reads:
+        rule.read_predictions(given, predictions)
+    return rule
 
 
-def _encode(priors: PriorBox, given: Truth, sparse: bool, out: Any, options: Any) -> Targets | SparseTargets:
+def _encode(
+    priors: PriorBox, given: Truth, predictions: Predictions | None, sparse: bool, out: Any, options: Any
+) -> Targets | SparseTargets:
     point_shape, points = None, given.keypoints
     if points is not None:
         if points.ndim == 1 or not points.shape[1]:
@@ -67,12 +66,12 @@ def _encode(priors: PriorBox, given: Truth, sparse: bool, out: Any, options: Any
         point_shape = points.shape[1:] if points.ndim == 2 else (points.shape[1], 2)
         given.keypoints = points.reshape(len(points), points.shape[1] // 2, 2) if points.ndim == 2 else points
     try:
-        matcher = _matcher_for(priors, given, options)
+        rule = _rule_for(priors, given, predictions, options)
         if sparse is False or not checks.flag("sparse", sparse):
-            return matcher.dense(given, point_shape, out)
+            return rule.dense(given, point_shape, out)
         if out is not None:
             raise ValueError("sparse targets have as many rows as there are positives, so they take no out=")
-        return matcher.sparse(given, point_shape)
+        return rule.sparse(given, point_shape)
     except Refused as refused:
         raise truth.explain(refused, given, priors) from None
 
@@ -94,7 +93,7 @@ def match(priors: PriorBox, boxes: ArrayLike, *, out: Any = None, **options: Unp
     """
     given = Truth(truth.box_rows(priors, "boxes", boxes, options))
     try:
-        return _matcher_for(priors, given, options).match(given, out)
+        return _rule_for(priors, given, None, options).match(given, out)
     except Refused as refused:
         raise truth.explain(refused, given, priors) from None
 
@@ -102,11 +101,13 @@ def match(priors: PriorBox, boxes: ArrayLike, *, out: Any = None, **options: Unp
 @overload
 def encode(
     priors: PriorBox, boxes: ArrayLike, labels: ArrayLike, *, keypoints: ArrayLike | None = None,
+    predictions: Predictions | None = None,
     sparse: Literal[False] = False, out: Sequence[Any] | None = None, **options: Unpack[ImageOptions],
 ) -> Targets: ...  # fmt: skip
 @overload
 def encode(
     priors: PriorBox, boxes: ArrayLike, labels: ArrayLike, *, keypoints: ArrayLike | None = None,
+    predictions: Predictions | None = None,
     sparse: Literal[True], **options: Unpack[ImageOptions],
 ) -> SparseTargets: ...  # fmt: skip
 def encode(
@@ -115,6 +116,7 @@ def encode(
     labels: ArrayLike,
     *,
     keypoints: ArrayLike | None = None,
+    predictions: Predictions | None = None,
     sparse: bool = False,
     out: Sequence[Any] | None = None,
     **options: Unpack[ImageOptions],
@@ -126,6 +128,7 @@ def encode(
         labels: (M,) whole numbers, none of them negative or the coder's background.
         keypoints: (M, K, 2) or (M, 2K), as x, y in the boxes' unit, with NaN for a point that is not labelled. Or
             (M, K, 3), where a third column of 0 says so.
+        predictions: the network's, for the rules that go by them.
         sparse: return `SparseTargets`, which have only the rows that are not background.
         out: an earlier call's result, or buffers in the same order, to fill again.
         **options: those of `ImageOptions`.
@@ -140,7 +143,8 @@ def encode(
         raise TypeError("labels must hold one whole number per box, got None; match() needs no labels")
     rows = truth.box_rows(priors, "boxes", boxes, options)
     points = None if keypoints is None else truth.point_rows("keypoints", keypoints, len(rows))
-    return _encode(priors, Truth(rows, arrays.integers("labels", labels, len(rows)), points), sparse, out, options)
+    given = Truth(rows, arrays.integers("labels", labels, len(rows)), points)
+    return _encode(priors, given, predictions, sparse, out, options)
 
 
 Many = Sequence[ArrayLike]
@@ -148,12 +152,14 @@ Many = Sequence[ArrayLike]
 
 @overload
 def encode_batch(
-    priors: PriorBox, boxes: Many, labels: Many, *, keypoints: Many | None = None, sparse: Literal[False] = False,
+    priors: PriorBox, boxes: Many, labels: Many, *, keypoints: Many | None = None,
+    predictions: Predictions | None = None, sparse: Literal[False] = False,
     out: Sequence[Any] | None = None, **options: Unpack[ImageOptions],
 ) -> Targets: ...  # fmt: skip
 @overload
 def encode_batch(
-    priors: PriorBox, boxes: Many, labels: Many, *, keypoints: Many | None = None, sparse: Literal[True],
+    priors: PriorBox, boxes: Many, labels: Many, *, keypoints: Many | None = None,
+    predictions: Predictions | None = None, sparse: Literal[True],
     **options: Unpack[ImageOptions],
 ) -> SparseTargets: ...  # fmt: skip
 def encode_batch(
@@ -162,6 +168,7 @@ def encode_batch(
     labels: Many,
     *,
     keypoints: Many | None = None,
+    predictions: Predictions | None = None,
     sparse: bool = False,
     out: Sequence[Any] | None = None,
     **options: Unpack[ImageOptions],
@@ -183,4 +190,6 @@ def encode_batch(
         truth.require_per_image("keypoints", keypoints, len(boxes))
         points = truth.joined_points(keypoints, parts)
     all_boxes = truth.joined(parts, FLOAT32).reshape(-1, 4)
-    return _encode(priors, Truth(all_boxes, all_labels, points, truth.starts_of(parts)), sparse, out, options)
+    return _encode(
+        priors, Truth(all_boxes, all_labels, points, truth.starts_of(parts)), predictions, sparse, out, options
+    )

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from .. import _arrays as arrays
 from .. import _checks as checks
+from .._abi import Code
 from .._arrays import FLOAT32, INT64
 from .._model.photo import per_image, photo_rows
 from .._model.priors import PriorBox
-from .._table import Code, Doubles, Floats, Frames, Longs, Refused, Truth
+from .._table import Doubles, Floats, Frames, Longs, Refused, Truth
 from .._units import looks_like_fractions
 
 _NO_REGIONS = np.empty((0, 4), FLOAT32)

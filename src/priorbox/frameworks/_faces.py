@@ -46,7 +46,7 @@ _FACEBOXES = known(
     SSD_EXPORTS, score_threshold=0.05, iou_threshold=0.3, top_k=5000, max_detections=750, plus_one=True,
     letterbox="top_left",
 )  # fmt: skip
-# Their projects run each photo at its own proportions. A fixed input needs padding, and this grey is nearest their mean.
+# Their projects run each photo at its own proportions. A fixed input needs padding, and this grey is their mean.
 _CAFFE_PADDED = inputs.CAFFE.replace(pad=115)
 _ULTRALIGHT = known(SCORES_FIRST_EXPORTS, score_threshold=0.7, iou_threshold=0.3, top_k=200)
 

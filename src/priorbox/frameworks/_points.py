@@ -121,7 +121,7 @@ def ppyoloe(
 def yolo_nas(
     image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None, reg_max: int = 16
 ) -> PriorBox:
-    """Deci's YOLO-NAS. There are `reg_max + 1` bins. Its own `predict` scales COCO's photos to 636 pixels of the 640."""
+    """Deci's YOLO-NAS. There are `reg_max + 1` bins. Its own `predict` fills only 636 pixels of the 640."""
     exports = {
         "onnx": Outputs(["offsets", "scores"], per_level=False, decoded="xyxy"),
         "raw": Outputs(["offsets", "scores"], per_level=True, activation="sigmoid"),

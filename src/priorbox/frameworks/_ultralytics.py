@@ -6,10 +6,11 @@ from .. import _checks as checks
 from .._builders import inputs, rules
 from .._builders.registry import builder
 from .._builders.rules import Maps, Numbers
-from .._model.coder import Assigner, Coder
+from .._model.coder import Coder
 from .._model.layer import Size
 from .._model.outputs import Outputs, Tensor
 from .._model.priors import PriorBox, mistaken_for
+from .._rules import Assigner
 
 # The columns of the published models' usual export.
 _PUBLISHED = {84: "'yolov8'", 116: "'yolov8_seg'", 56: "'yolov8_pose'", 20: "'yolov8_obb'", 85: "'yolox' or 'yolov5'"}

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ... import _arrays as arrays
 from ... import _checks as checks
-from ..._table import LARGEST, MAX_PRIORS, Doubles, Longs
+from ..._abi import LARGEST, MAX_PRIORS
+from ..._table import Doubles, Longs
 from ..._units import looks_like_fractions
 
 

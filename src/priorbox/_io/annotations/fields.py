@@ -5,7 +5,7 @@ from math import cos, hypot, nan, radians, sin
 from typing import Any
 
 from ... import _checks as checks
-from ..._table import MAX_PRIORS
+from ..._abi import MAX_PRIORS
 
 Box = tuple[float, float, float, float]
 

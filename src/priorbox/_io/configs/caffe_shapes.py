@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ... import _checks as checks
-from ..._table import MAX_PRIORS
+from ..._abi import MAX_PRIORS
 from .textproto import Message
 
 

@@ -89,7 +89,7 @@ def from_model(model: Any, image_size: tuple[int, int] | None, feature_maps: Map
     }
     priors = priors.replace(detect_options=options, exports=exports)
     if kind == "FCOS":
-        return priors
+        return priors.replace(match_options={"rule": "fcos", "center_radius": model.center_sampling_radius})
     matcher, variances = model.proposal_matcher, [1 / weight for weight in model.box_coder.weights]
     matching = {"threshold": matcher.high_threshold, "force": "best", "float32_corners": True}
     if kind == "RetinaNet":

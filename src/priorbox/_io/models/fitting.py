@@ -32,7 +32,7 @@ def _filled(model: ModelFile, priors: PriorBox, by_level: bool) -> tuple[Shape, 
 
 
 def checked(model: ModelFile, priors: PriorBox) -> PriorBox:
-    """Keeps the exports that fit, and takes the number of classes from the outputs. Else it raises what a frame would."""
+    """Keeps the exports that fit, and takes the number of classes from the outputs. If none fits, it says why."""
     exports = exports_of(priors)
     for shapes in dict.fromkeys(_filled(model, priors, by_level) for by_level in (True, False)):
         readings, misfits = fit_exports(priors, exports, shapes, ANY_IMAGES)

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t
 
 from priorbox._kernels.common.exp cimport LOG2_E, exponentials, vec_exp2, vec_sigmoid
 from priorbox._kernels.common.machine cimport (
-    LANES, PER_VEC, Inlined, at_least, at_most, vec, vec_add, vec_all, vec_div, vec_first_pairs, vec_fours, vec_load,
+    Inlined, LANES, PER_VEC, at_least, at_most, vec, vec_add, vec_all, vec_div, vec_first_pairs, vec_fours, vec_load,
     vec_mul, vec_second_pairs, vec_store, vec_sub, vec_swap_pairs,
 )
 from priorbox._kernels.common.overlap cimport Box

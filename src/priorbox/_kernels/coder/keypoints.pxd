@@ -2,7 +2,7 @@
 
 from priorbox._kernels.coder.boxes cimport bounded, encode_place
 from priorbox._kernels.common.machine cimport (
-    LANES, Inlined, vec, vec_add, vec_all, vec_first_pairs, vec_fours, vec_load, vec_mul, vec_second_pairs, vec_store,
+    Inlined, LANES, vec, vec_add, vec_all, vec_first_pairs, vec_fours, vec_load, vec_mul, vec_second_pairs, vec_store,
     vec_swap_pairs,
 )
 from priorbox._kernels.common.overlap cimport Box

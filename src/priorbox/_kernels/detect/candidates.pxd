@@ -6,7 +6,7 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from priorbox._kernels.common.divide cimport bits_for
-from priorbox._kernels.common.machine cimport LANES, Inlined, vec, vec_all, vec_store
+from priorbox._kernels.common.machine cimport Inlined, LANES, vec, vec_all, vec_store
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.sort cimport descending, sort_front
 from priorbox._kernels.detect.head cimport Head, prior_of, rows_of

@@ -11,7 +11,7 @@ from priorbox._kernels.common.overlap cimport SLACK
 from priorbox._kernels.detect.candidates cimport Candidates, add_candidate, prune, room_for
 from priorbox._kernels.detect.collector cimport Collector, cutoff_for, is_due, update_limits
 from priorbox._kernels.view.lanes cimport gather_lanes
-from priorbox._kernels.view.leads cimport Leaders, LeadScan, add_leaders, open_lead_scan
+from priorbox._kernels.view.leads cimport LeadScan, Leaders, add_leaders, open_lead_scan
 from priorbox._kernels.view.view cimport View
 from priorbox_c cimport PRIORBOX_BAD_SCORE, PRIORBOX_NO_MEMORY, PRIORBOX_OK
 

@@ -14,7 +14,7 @@ from priorbox._kernels.detect.candidates cimport Candidates, add_candidate, clas
 from priorbox._kernels.detect.collector cimport Collector, cutoff_for, is_due, objectness_leads, update_limits
 from priorbox._kernels.detect.guess cimport guess_cutoff
 from priorbox._kernels.match.search cimport NEVER
-from priorbox._kernels.view.scan cimport ROOM_FOR_HITS, Hits, Scan, next_hits, open_scan, set_limits
+from priorbox._kernels.view.scan cimport Hits, ROOM_FOR_HITS, Scan, next_hits, open_scan, set_limits
 from priorbox._kernels.view.view cimport View, gather_row, has_aligned_floats, row_in, view_of
 from priorbox_c cimport (
     PRIORBOX_BAD_SCORE, PRIORBOX_NO_ACTIVATION, PRIORBOX_NO_MEMORY, PRIORBOX_OBJECTNESS_PRODUCT_OR_ALONE, PRIORBOX_OK,

@@ -5,7 +5,7 @@ from libc.stdint cimport uint64_t
 
 from priorbox._kernels.common.overlap cimport SLACK
 from priorbox._kernels.common.sort cimport value_of
-from priorbox._kernels.detect.candidates cimport LEAST_ACTIVATED, Candidates
+from priorbox._kernels.detect.candidates cimport Candidates, LEAST_ACTIVATED
 from priorbox._kernels.detect.head cimport Head
 from priorbox._kernels.match.search cimport NEVER
 from priorbox_c cimport PRIORBOX_OBJECTNESS_ROOT

@@ -7,7 +7,7 @@ from priorbox._kernels.coder.boxes cimport corners_from, decode_boxes, expected_
 from priorbox._kernels.coder.keypoints cimport decode_points, move_to_point_origin, point_variances
 from priorbox._kernels.common.machine cimport LANES, groups_for, vec_all, vec_store
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.detect.head cimport NOT_DECODED, Head, has_decoded_points, point_count, prior_of
+from priorbox._kernels.detect.head cimport Head, NOT_DECODED, has_decoded_points, point_count, prior_of
 from priorbox._kernels.plan.plan cimport Level, Plan, level_of
 from priorbox._kernels.view.lanes cimport gather_lanes
 from priorbox._kernels.view.view cimport View, gather, gather_row, row_in

@@ -6,13 +6,13 @@ from libc.string cimport memcpy, memset
 
 from priorbox._kernels.coder.boxes cimport DECODE_STEP, Decoder, decode_step, decoder_of, is_plain, is_usual
 from priorbox._kernels.coder.keypoints cimport decode_points, point_variances
-from priorbox._kernels.common.machine cimport LANES, PER_VEC, Inlined, groups_for, vec, vec_load, vec_or
+from priorbox._kernels.common.machine cimport Inlined, LANES, PER_VEC, groups_for, vec, vec_load, vec_or
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.detect.decode cimport (
     BINNED, GATHERED, decode_gathered, decode_gathered_points, gather_bins, gather_points, has_bins, point_floats,
 )
-from priorbox._kernels.detect.head cimport NOT_DECODED, Head, has_decoded_points, point_count
+from priorbox._kernels.detect.head cimport Head, NOT_DECODED, has_decoded_points, point_count
 from priorbox._kernels.plan.generate cimport write_block, write_priors
 from priorbox._kernels.plan.grid cimport Block
 from priorbox._kernels.plan.plan cimport Plan

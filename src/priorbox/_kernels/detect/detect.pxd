@@ -31,7 +31,7 @@ from priorbox_c cimport (
     priorbox_detect_settings,
 )
 
-cdef struct Detector:  # It starts as zeros, and allocates nothing once it has seen as large a job.
+cdef struct Finder:  # It starts as zeros, and allocates nothing once it has seen as large a job.
     priorbox_detect_settings settings
     Head without_objectness
     Candidates candidates
@@ -60,7 +60,7 @@ cdef inline Py_ssize_t first_guess(const Head* head, const priorbox_detect_setti
     return min(max(8 * most, scores // 1024), candidates or 8 * scores)
 
 
-cdef inline Status multiply_afterwards(Detector* d, const Head* head) noexcept nogil:
+cdef inline Status multiply_afterwards(Finder* d, const Head* head) noexcept nogil:
     """The candidates were chosen by their class's score alone. Now the objectness comes in."""
     cdef Candidates* c = &d.candidates
     cdef float objectness[LANES]
@@ -92,8 +92,8 @@ cdef inline Status check_turning(
     return check_rotated(settings)
 
 
-cdef inline Status run_detector(
-    Detector* d, const Plan* plan, const Head* head, const priorbox_detect_settings* given
+cdef inline Status run_finder(
+    Finder* d, const Plan* plan, const Head* head, const priorbox_detect_settings* given
 ) noexcept nogil:
     """The number of detections is then `d.chosen.count`. The arguments must last until they are written."""
     cdef priorbox_detect_settings* settings = &d.settings
@@ -140,13 +140,13 @@ cdef inline Status run_detector(
     return result
 
 
-cdef inline void close_detector(Detector* d) noexcept nogil:
+cdef inline void close_finder(Finder* d) noexcept nogil:
     close_candidates(&d.candidates)
     close_chosen(&d.chosen)
     free(d.scratch.memory)
 
 
-cdef inline void write_visibility(const Detector* d, uint32_t row, float* out) noexcept nogil:
+cdef inline void write_visibility(const Finder* d, uint32_t row, float* out) noexcept nogil:
     cdef const Candidates* c = &d.candidates
     cdef Py_ssize_t points = point_count(c.plan, c.head)
     gather(&c.head.keypoints, row, 2, 3, points, d.chosen.points, 1)
@@ -155,7 +155,7 @@ cdef inline void write_visibility(const Detector* d, uint32_t row, float* out) n
     memcpy(out, d.chosen.points, points * sizeof(float))
 
 
-cdef inline void write_rotated(const Detector* d, uint32_t row, float* box, float* out) noexcept nogil:
+cdef inline void write_rotated(const Finder* d, uint32_t row, float* box, float* out) noexcept nogil:
     """`box` comes as the corners before the turn, and becomes the upright box around it."""
     cdef float angle = angle_of(d.candidates.plan, d.candidates.head, row)
     cdef Turned turned = turned_corners(box, angle)
@@ -166,7 +166,7 @@ cdef inline void write_rotated(const Detector* d, uint32_t row, float* box, floa
         box[k] = <float>clamp(hull.v[k], 0, d.chosen.canvas.high[k]) if d.chosen.canvas.clamp_hull else hull.v[k]
 
 
-cdef inline void write_detections(const Detector* d, const Found* out) noexcept nogil:
+cdef inline void write_detections(const Finder* d, const Found* out) noexcept nogil:
     cdef const Candidates* c = &d.candidates
     cdef Py_ssize_t i, k, at, points = point_count(c.plan, c.head)
     cdef const double* values

@@ -8,7 +8,7 @@ from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, ok, status
 from priorbox._kernels.common.units cimport looks_like_fractions, looks_like_pixels, reach_of, starts_in_corner
 from priorbox._kernels.detect.decode cimport has_bins
-from priorbox._kernels.detect.head cimport NOT_DECODED, ROUNDING, Head, is_chance, point_count, rows_of
+from priorbox._kernels.detect.head cimport Head, NOT_DECODED, ROUNDING, is_chance, point_count, rows_of
 from priorbox._kernels.plan.plan cimport Level, Plan, level_of, prior_at
 from priorbox._kernels.view.view cimport Part, gather_box, value_in
 from priorbox_c cimport (

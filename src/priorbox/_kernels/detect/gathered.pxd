@@ -11,7 +11,7 @@ from priorbox._kernels.common.machine cimport (
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.detect.decode cimport BINNED, GATHERED, decode_gathered, gather_bins, has_bins
-from priorbox._kernels.detect.head cimport NOT_DECODED, Head, prior_of
+from priorbox._kernels.detect.head cimport Head, NOT_DECODED, prior_of
 from priorbox._kernels.nms.rotated cimport PI, Turned
 from priorbox._kernels.nms.suppressor cimport turned_corners
 from priorbox._kernels.plan.photo cimport Mapping, Photo, to_photo

@@ -5,7 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from libc.string cimport memcmp, memcpy, memset, strchr
 
 from priorbox._kernels.layout.fitting cimport (
-    FITS, TWO_ORDERS, WRONG_COUNT, WRONG_IMAGES, WRONG_ROWS, Problem, Source, find_form,
+    FITS, Problem, Source, TWO_ORDERS, WRONG_COUNT, WRONG_IMAGES, WRONG_ROWS, find_form,
 )
 from priorbox_c cimport (
     PRIORBOX_LEVELS_APART, PRIORBOX_LEVELS_JOINED, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_PART_PROTOTYPES, priorbox_export,

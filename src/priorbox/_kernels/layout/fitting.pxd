@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint8_t
 from libc.string cimport memcmp
 
-from priorbox._kernels.layout.forms cimport ALL_ROWS, COLUMNS, IMAGES, Form, Placed, place_rows, read_form
+from priorbox._kernels.layout.forms cimport ALL_ROWS, COLUMNS, Form, IMAGES, Placed, place_rows, read_form
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
     PRIORBOX_FORMS, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_PART_ANGLE,

@@ -5,10 +5,10 @@ from libc.string cimport memset
 
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.status cimport Status, ok, status
-from priorbox._kernels.detect.head cimport NOT_DECODED, PART_COUNT, ROUNDING, Head, part_of
+from priorbox._kernels.detect.head cimport Head, NOT_DECODED, PART_COUNT, ROUNDING, part_of
 from priorbox._kernels.layout.arrange cimport Arrangement, Misfit, arrange, arrangement_bytes
 from priorbox._kernels.layout.fitting cimport (
-    FITS, TOO_MANY_SCORES, WRONG_BACKGROUND, WRONG_COLUMNS, Problem, Source, place_level, split_columns, views_for,
+    FITS, Problem, Source, TOO_MANY_SCORES, WRONG_BACKGROUND, WRONG_COLUMNS, place_level, split_columns, views_for,
 )
 from priorbox._kernels.layout.forms cimport IMAGES, Placed, Step
 from priorbox._kernels.layout.prototypes cimport Prototypes, find_prototypes

@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memset
 
 from priorbox._kernels.layout.arrange cimport Arrangement, Misfit, tensors_of
-from priorbox._kernels.layout.fitting cimport FITS, TWO_LAYOUTS, WRONG_PROTOTYPES, Problem
+from priorbox._kernels.layout.fitting cimport FITS, Problem, TWO_LAYOUTS, WRONG_PROTOTYPES
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport PRIORBOX_LAYOUT_NCHW, PRIORBOX_PART_PROTOTYPES, priorbox_export, priorbox_tensor
 

@@ -7,9 +7,9 @@ from priorbox._kernels.common.status cimport Status, bad_argument, ok, status
 from priorbox._kernels.plan.photo cimport Photo, place_photo
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox_c cimport (
-    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_CENTER_TRUNCATED, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH,
-    PRIORBOX_LETTERBOX_UNKNOWN, PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, priorbox_description,
-    priorbox_functions, priorbox_handle, priorbox_source,
+    PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_PAD, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_LETTERBOX_UNKNOWN,
+    PRIORBOX_MAX_PRIORS, PRIORBOX_NO_ROOM, PRIORBOX_SMALLEST, priorbox_description, priorbox_functions, priorbox_handle,
+    priorbox_source,
 )
 
 cdef extern from "library/functions.h" nogil:
@@ -80,8 +80,9 @@ cdef inline bint is_coordinate(double value) noexcept nogil:
     return -PRIORBOX_LARGEST <= value <= PRIORBOX_LARGEST
 
 
-cdef inline bint among(int value, int last) noexcept nogil:
-    return 0 <= value <= last
+cdef inline Status unless(const char* fault) noexcept nogil:
+    """The status for what a `fault_in_...` function returned."""
+    return ok() if fault == NULL else bad_argument(fault)
 
 
 cdef inline Status read_photo(const Plan* plan, const priorbox_source* s, int letterbox, Photo* photo) noexcept nogil:
@@ -96,7 +97,7 @@ cdef inline Status read_photo(const Plan* plan, const priorbox_source* s, int le
             if is_coordinate(s.top) and is_coordinate(s.left):
                 return ok()
         return bad_argument("the source's place must be finite, and at least 1 pixel high and wide")
-    if letterbox == PRIORBOX_LETTERBOX_UNKNOWN or not among(letterbox, PRIORBOX_LETTERBOX_CENTER_TRUNCATED):
+    if letterbox == PRIORBOX_LETTERBOX_UNKNOWN:
         return bad_argument("the letterbox is unknown, so the source needs its place in the input")
     if letterbox == PRIORBOX_LETTERBOX_PAD and (s.height > plan.side[1] or s.width > plan.side[0]):
         return bad_argument("the source is larger than the input, so it cannot have been only padded")

@@ -7,7 +7,7 @@ from priorbox._kernels.common.memory cimport Scratch
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status
 from priorbox._kernels.detect.decode_all cimport decode_image
-from priorbox._kernels.detect.detect cimport Detector, Found, run_detector, write_detections
+from priorbox._kernels.detect.detect cimport Finder, Found, run_finder, write_detections
 from priorbox._kernels.detect.head cimport Head
 from priorbox._kernels.library.handle cimport Handle, open_handle
 from priorbox._kernels.masks.draw cimport MaskMemory, draw_mask, run_lengths
@@ -35,8 +35,8 @@ cdef struct Entries:
     Status (*open_handle)(const Description*, const priorbox_description*, bint, Handle**) noexcept nogil
     void (*write_priors)(const Grid*, char*) noexcept nogil
     Status (*decode_image)(const Plan*, const Head*, Box*, float*) noexcept nogil
-    Status (*run_detector)(Detector*, const Plan*, const Head*, const priorbox_detect_settings*) noexcept nogil
-    void (*write_detections)(const Detector*, const Found*) noexcept nogil
+    Status (*run_finder)(Finder*, const Plan*, const Head*, const priorbox_detect_settings*) noexcept nogil
+    void (*write_detections)(const Finder*, const Found*) noexcept nogil
     Status (*nms_given)(const Given*, const priorbox_detect_settings*, Poll, uint64_t*, Py_ssize_t*) noexcept nogil
     Status (*find_pairs)(const Given*, const int64_t*, const priorbox_detect_settings*, Poll, Pairs*) noexcept nogil
     Status (*write_logits)(
@@ -57,7 +57,7 @@ cdef struct Entries:
 
 cdef inline Entries own_entries() noexcept nogil:
     return Entries(
-        open_grid, open_plan, open_handle, write_priors, decode_image, run_detector, write_detections, nms_given,
+        open_grid, open_plan, open_handle, write_priors, decode_image, run_finder, write_detections, nms_given,
         find_pairs, write_logits, draw_mask, run_lengths, encode_dense, open_sparse, write_sparse, open_assigner,
         list_all_pairs, cover_images,
     )

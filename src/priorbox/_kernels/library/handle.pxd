@@ -6,8 +6,11 @@ from libc.string cimport memcpy, memset
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.library.arguments cimport (
-    LEAST_CODER, LEAST_DESCRIPTION, LEAST_DETECT, LEAST_EXPORT, LEAST_MATCH, among, bad_struct, entry_of, is_coordinate,
-    is_length, is_whole, no_room, priorbox_variant, read_photo, read_struct, usable, write_struct,
+    LEAST_CODER, LEAST_DESCRIPTION, LEAST_DETECT, LEAST_EXPORT, LEAST_MATCH, bad_struct, entry_of, is_coordinate,
+    is_length, is_whole, no_room, priorbox_variant, read_photo, read_struct, unless, usable, write_struct,
+)
+from priorbox._kernels.library.limits cimport (
+    USUAL_CODER_KEYPOINT_GAIN, fault_in_coder, fault_in_description, fault_in_detect_settings, fault_in_layer,
 )
 from priorbox._kernels.plan.description cimport CoderRule, Description, LayerRule
 from priorbox._kernels.plan.generate cimport write_priors
@@ -15,12 +18,10 @@ from priorbox._kernels.plan.grid cimport Grid, close_grid, open_grid
 from priorbox._kernels.plan.photo cimport Photo, pixels_for
 from priorbox._kernels.plan.plan cimport Plan, close_plan, open_plan
 from priorbox_c cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CLIP_CORNERS, PRIORBOX_CXCYWH, PRIORBOX_CYCXHW,
-    PRIORBOX_FORCE_BIPARTITE, PRIORBOX_LARGEST, PRIORBOX_MAX_BINS, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_LAYERS,
-    PRIORBOX_MAX_PRIORS, PRIORBOX_OBJECTNESS_PRODUCT_AFTER, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES,
-    PRIORBOX_STEP_FLOOR, PRIORBOX_UNITS_STEP, PRIORBOX_XYXY, priorbox_area, priorbox_coder, priorbox_columns,
-    priorbox_description, priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_info, priorbox_layer,
-    priorbox_match_settings, priorbox_source,
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CXCYWH, PRIORBOX_FORCE_BIPARTITE, PRIORBOX_MAX_ITEMS,
+    PRIORBOX_MAX_LAYERS, PRIORBOX_MAX_PRIORS, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES, PRIORBOX_XYXY, priorbox_area,
+    priorbox_coder, priorbox_columns, priorbox_description, priorbox_detect_settings, priorbox_export, priorbox_handle,
+    priorbox_info, priorbox_layer, priorbox_match_settings, priorbox_source,
 )
 
 cdef struct Handle:  # It owns its memory and no Python object, so it needs no interpreter.
@@ -114,11 +115,7 @@ cdef inline bint read_layer(LayerRule* rule, const priorbox_layer* given) noexce
         rule.stride[k], rule.margin[k], rule.step[k] = given.stride[k], given.margin[k], given.step[k]
     rule.shape_count, rule.shapes, rule.by_shape = given.shape_count, given.shapes, given.order == PRIORBOX_ORDER_SHAPE
     rule.step_rule, rule.units, rule.clip, rule.gain = given.step_rule, given.units, given.clip, given.gain
-    return (
-        among(given.step_rule, PRIORBOX_STEP_FLOOR) and among(given.units, PRIORBOX_UNITS_STEP)
-        and among(given.clip, PRIORBOX_CLIP_CORNERS) and among(given.order, PRIORBOX_ORDER_SHAPE)
-        and (given.gain == 0 or is_length(given.gain))
-    )
+    return fault_in_layer(given) == NULL
 
 
 cdef inline bint read_coder(Description* described, const priorbox_coder* given, const double* own_side) noexcept nogil:
@@ -132,21 +129,15 @@ cdef inline bint read_coder(Description* described, const priorbox_coder* given,
         in_pixels &= given.variances[k] == 1 / own_side[k & 1]
     for k in range(4):  # Offsets in pixels stay in pixels.
         rule.variances[k] = <float>(1.0 / described.image_size[1 - (k & 1)] if in_pixels else given.variances[k])
-    if not (is_length(given.keypoint_gain or 1) and -1 <= given.background <= PRIORBOX_MAX_PRIORS):
+    if fault_in_coder(given) != NULL or not -1 <= given.background <= PRIORBOX_MAX_PRIORS:
         return False
     rule.y_first, rule.squared, rule.sides = given.y_first != 0, given.squared != 0, given.sides != 0
     rule.exponential = given.exponential and not (rule.sides or rule.squared)
     rule.bins, rule.objectness, rule.background = given.bins, given.objectness, given.background
-    rule.keypoint_gain, rule.visibility = <float>(given.keypoint_gain or 1), given.visibility != 0
+    rule.keypoint_gain = <float>(given.keypoint_gain or USUAL_CODER_KEYPOINT_GAIN)
     rule.keypoints_from_corner, rule.squashed_angle = given.keypoints_from_corner != 0, given.squashed_angle != 0
-    if not 0 <= given.inset <= PRIORBOX_LARGEST:
-        return False
-    rule.inset = <float>given.inset
-    if rule.sides and (rule.squared or described.layers[0].gain):
-        return False
-    return among(rule.bins, PRIORBOX_MAX_BINS if rule.sides else 0) and among(
-        rule.objectness, PRIORBOX_OBJECTNESS_PRODUCT_AFTER
-    )
+    rule.inset, rule.visibility = <float>given.inset, given.visibility != 0
+    return not (rule.squared or described.layers[0].gain != 0) if rule.sides else not rule.bins
 
 
 cdef inline Status read_layers(Description* described, LayerRule* rules, const priorbox_description* d) noexcept nogil:
@@ -187,7 +178,7 @@ cdef inline Status read_description(
         return result
     cdef double own_side[2]
     own_side[0], own_side[1] = d.width, d.height
-    if not (read_coder(&described, &coder, own_side) and among(d.format, PRIORBOX_CYCXHW)):
+    if not read_coder(&described, &coder, own_side) or fault_in_description(&d) != NULL:
         return bad_argument("the coder or the format has a value outside its limits")
     return open_handle(&described, &d, coder.unknown_assigner, out)
 
@@ -224,16 +215,18 @@ cdef inline Status place_in_input(
     cdef const Handle* handle = <const Handle*>opaque
     if opaque == NULL or out == NULL:
         return null_argument()
-    if given != NULL and not is_whole(given, LEAST_DETECT):
+    cdef priorbox_detect_settings settings
+    if not read_struct(&settings, given if given else &handle.detect, sizeof(settings), LEAST_DETECT):
         return bad_struct()
     if not (height and width):
         return status(PRIORBOX_BAD_SIZE, -1, "a height and a width must be from 1 to 2^28")
-    cdef int letterbox = given.letterbox if given != NULL else handle.detect.letterbox
     cdef priorbox_source source = priorbox_source(height, width, 0, 0, 0, 0)
     cdef Photo photo
-    cdef Status result = read_photo(&handle.plan, &source, letterbox, &photo)
+    cdef Status result = unless(fault_in_detect_settings(&settings))
     if not result.code:
-        out[0] = pixels_for(photo, handle.plan.side[1], handle.plan.side[0], letterbox)
+        result = read_photo(&handle.plan, &source, settings.letterbox, &photo)
+    if not result.code:
+        out[0] = pixels_for(photo, handle.plan.side[1], handle.plan.side[0], settings.letterbox)
     return result
 
 

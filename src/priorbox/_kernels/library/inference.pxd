@@ -7,22 +7,22 @@ from priorbox._kernels.common.memory cimport borrow
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, null_argument, ok, status
 from priorbox._kernels.detect.decode_all cimport decode_image
-from priorbox._kernels.detect.detect cimport Found, run_detector, write_detections
+from priorbox._kernels.detect.detect cimport Found, run_finder, write_detections
 from priorbox._kernels.detect.evidence cimport weigh_values
 from priorbox._kernels.detect.head cimport Head, point_count
 from priorbox._kernels.library.arguments cimport (
-    LEAST_DETECT, LEAST_EXPORT, LEAST_RESULTS, among, bad_struct, is_length, is_whole, no_room, read_photo, read_struct,
-    usable, write_struct,
+    LEAST_DETECT, LEAST_EXPORT, LEAST_RESULTS, bad_struct, is_whole, no_room, read_photo, read_struct, unless, usable,
+    write_struct,
 )
 from priorbox._kernels.library.handle cimport Handle
+from priorbox._kernels.library.limits cimport fault_in_detect_settings
 from priorbox._kernels.library.masks cimport write_masks
 from priorbox._kernels.library.tensors cimport read_head
 from priorbox._kernels.library.workspace cimport Workspace
 from priorbox._kernels.plan.plan cimport Plan
 from priorbox._kernels.view.view cimport Part
 from priorbox_c cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_CLAMP_PHOTO_BEFORE, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH,
-    PRIORBOX_MAX_ITEMS, PRIORBOX_OVERLAP_PROBIOU, PRIORBOX_SIGMOID, PRIORBOX_SOFTMAX, PRIORBOX_SOFT_LINEAR,
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_LARGEST, PRIORBOX_LETTERBOX_STRETCH, PRIORBOX_MAX_ITEMS, PRIORBOX_SOFTMAX,
     priorbox_detect_settings, priorbox_export, priorbox_handle, priorbox_outputs, priorbox_results, priorbox_workspace,
 )
 
@@ -56,21 +56,15 @@ cdef inline Status read_outputs(
 cdef inline Status read_settings(priorbox_detect_settings* s, const priorbox_detect_settings* given) noexcept nogil:
     if not read_struct(s, given, sizeof(s[0]), LEAST_DETECT):
         return bad_struct()
-    if not (0 <= s.iou_threshold <= 1 and 0 <= s.beta <= PRIORBOX_LARGEST and (is_length(s.sigma) or not s.sigma)):
-        return bad_argument("iou_threshold must be from 0 to 1, and beta and sigma finite and not negative")
-    if not (among(s.nms, PRIORBOX_SOFT_LINEAR) and among(s.overlap, PRIORBOX_OVERLAP_PROBIOU)):
-        return bad_argument("nms or overlap has an unknown value")
     cdef size_t most = PRIORBOX_MAX_ITEMS
     s.top_k, s.top_k_per_layer = min(s.top_k, most), min(s.top_k_per_layer, most)
     s.max_detections, s.max_candidates = min(s.max_detections, most), min(s.max_candidates, most)
-    return ok()
+    return unless(fault_in_detect_settings(s))
 
 
 cdef inline Status check_scoring(const priorbox_detect_settings* s, const Head* head) noexcept nogil:
     if not (head.scores.columns and 0 <= s.score_threshold <= 1):
         return bad_argument("there must be a column of scores, and score_threshold must be from 0 to 1")
-    if not (among(s.activation, PRIORBOX_SIGMOID) and among(s.clip, PRIORBOX_CLAMP_PHOTO_BEFORE)):
-        return bad_argument("activation or clip has an unknown value")
     if s.activation == PRIORBOX_SOFTMAX and (head.scores.columns == 1 or head.objectness.count):
         return bad_argument("a softmax is not for one column, or for an objectness")
     cdef size_t k, count = s.threshold_count
@@ -95,7 +89,7 @@ cdef inline bint clear_results(priorbox_results* own, priorbox_results* given) n
 cdef inline Status write_results(
     Workspace* space, const Plan* plan, const Head* head, priorbox_results* out
 ) noexcept nogil:
-    cdef Py_ssize_t count = space.detector.chosen.count, points = point_count(plan, head), extras = head.extras.columns
+    cdef Py_ssize_t count = space.finder.chosen.count, points = point_count(plan, head), extras = head.extras.columns
     cdef int64_t* labels = <int64_t*>borrow(&space.results, count * (16 + (10 + 3 * points + extras) * sizeof(float)))
     if labels == NULL:
         return no_memory()
@@ -105,7 +99,7 @@ cdef inline Status write_results(
         boxes, boxes + 4 * count, labels, labels + count, keypoints, keypoints + 2 * points * count,
         keypoints + 3 * points * count, keypoints + (3 * points + extras) * count,
     )
-    write_detections(&space.detector, &found)
+    write_detections(&space.finder, &found)
     out.count, out.points, out.extra_columns = count, points, extras
     out.boxes, out.scores, out.labels, out.indices = found.boxes, found.scores, found.labels, found.indices
     out.keypoints, out.extras = found.keypoints, found.extras
@@ -136,7 +130,7 @@ cdef inline Status detect_outputs(
         result = weigh_values(&handle.plan, &head, settings.activation, &space.tensors.evidence)
         space.tensors.evidence *= not result.code
     if not result.code:
-        result = run_detector(&space.detector, &handle.plan, &head, &settings)
+        result = run_finder(&space.finder, &handle.plan, &head, &settings)
     if not result.code:
         result = write_results(space, &handle.plan, &head, &found)
     if not result.code and space.tensors.layout.prototypes.tensor >= 0:

@@ -8,23 +8,22 @@ from libc.string cimport memcmp, memcpy, strlen
 
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.status cimport Status, bad_argument, no_memory, ok, status
-from priorbox._kernels.detect.head cimport PART_COUNT, Head
+from priorbox._kernels.detect.head cimport Head, PART_COUNT
 from priorbox._kernels.layout.arrange cimport Misfit
 from priorbox._kernels.layout.fitting cimport (
-    ONE_IMAGE, TOO_MANY_SCORES, TWO_FORMS, TWO_LAYOUTS, TWO_ORDERS, WRONG_BACKGROUND, WRONG_COLUMNS, WRONG_COUNT,
-    WRONG_PROTOTYPES, WRONG_ROWS, Problem, has_part, own_width,
+    ONE_IMAGE, Problem, TOO_MANY_SCORES, TWO_FORMS, TWO_LAYOUTS, TWO_ORDERS, WRONG_BACKGROUND, WRONG_COLUMNS,
+    WRONG_COUNT, WRONG_PROTOTYPES, WRONG_ROWS, has_part, own_width,
 )
 from priorbox._kernels.layout.layout cimport Layout, lay_out, place_head, reserve_layout
-from priorbox._kernels.library.arguments cimport among, entry_of, is_length, is_whole, read_struct
+from priorbox._kernels.library.arguments cimport entry_of, is_length, is_whole, read_struct
+from priorbox._kernels.library.limits cimport fault_in_columns, fault_in_export, fault_in_tensor
 from priorbox._kernels.plan.description cimport CoderRule
 from priorbox._kernels.plan.plan cimport Level, Plan
 from priorbox._kernels.view.view cimport View, is_quantized, width_of
 from priorbox_c cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_BFLOAT16, PRIORBOX_CYCXHW, PRIORBOX_LAYOUT_NHWC, PRIORBOX_LEVELS_APART,
-    PRIORBOX_MAX_AXES, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_MAX_FORM, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_PRIORS,
-    PRIORBOX_MAX_SCALED,
-    PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_LABELS, PRIORBOX_PART_OFFSETS, PRIORBOX_PART_PROTOTYPES, priorbox_columns,
-    priorbox_export, priorbox_outputs, priorbox_tensor,
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_MAX_AXES, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_MAX_FORM, PRIORBOX_MAX_ITEMS,
+    PRIORBOX_MAX_SCALED, PRIORBOX_PART_LABELS, PRIORBOX_PART_OFFSETS, priorbox_columns, priorbox_export,
+    priorbox_outputs, priorbox_tensor,
 )
 
 cdef extern from *:
@@ -52,9 +51,7 @@ cdef inline void close_tensors(Tensors* t) noexcept nogil:
 
 cdef inline bint read_tensor(priorbox_tensor* t, const void* given) noexcept nogil:
     """Copies and checks a tensor, and fills in contiguous strides. False if it is invalid."""
-    if not (read_struct(t, given, sizeof(t[0]), sizeof(t[0])) and 1 <= t.axes <= PRIORBOX_MAX_AXES):
-        return False
-    if not among(t.type, PRIORBOX_BFLOAT16):
+    if not read_struct(t, given, sizeof(t[0]), sizeof(t[0])) or fault_in_tensor(t) != NULL:
         return False
     cdef int axis
     cdef double span = width_of(t.type)
@@ -76,22 +73,17 @@ cdef inline bint lacks_scale(const priorbox_tensor* t) noexcept nogil:
 
 
 cdef inline bint is_sound_export(const priorbox_export* export) noexcept nogil:
-    if max(export.column_set_count, export.tensor_count) > PRIORBOX_MAX_COLUMN_SETS:
+    if fault_in_export(export) != NULL:
         return False
     cdef size_t k
     cdef priorbox_columns columns
     for k in range(export.column_set_count):
         columns = export.column_sets[k]
-        if not (among(columns.tensor, <int>export.tensor_count - 1) and among(columns.part, PRIORBOX_PART_PROTOTYPES)):
+        if not 0 <= columns.tensor < <int>export.tensor_count or fault_in_columns(&columns) != NULL:
             return False
         if columns.count < 0 or export.axes[columns.tensor][PRIORBOX_MAX_FORM - 1]:
             return False
-    return (
-        has_part(export, PRIORBOX_PART_OFFSETS) and (export.decoded or not has_part(export, PRIORBOX_PART_LABELS))
-        and among(export.format, PRIORBOX_CYCXHW) and among(export.layout, PRIORBOX_LAYOUT_NHWC)
-        and among(export.order, PRIORBOX_ORDER_SHAPE) and among(export.levels, PRIORBOX_LEVELS_APART)
-        and export.classes <= PRIORBOX_MAX_PRIORS
-    )
+    return has_part(export, PRIORBOX_PART_OFFSETS) and (export.decoded or not has_part(export, PRIORBOX_PART_LABELS))
 
 
 cdef inline char* append_bytes(char* end, const void* more, size_t size) noexcept nogil:

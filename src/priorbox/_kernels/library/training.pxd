@@ -2,12 +2,13 @@
 
 from libc.stdint cimport int64_t
 
-from priorbox._kernels.common.status cimport Status, bad_argument, null_argument, ok
+from priorbox._kernels.common.status cimport Status, bad_argument, null_argument
 from priorbox._kernels.library.arguments cimport (
-    LEAST_MATCH, LEAST_ROWS, LEAST_TRUTH, MAX_POINTS, among, bad_struct, is_whole, no_room, read_photo, read_struct,
+    LEAST_MATCH, LEAST_ROWS, LEAST_TRUTH, MAX_POINTS, bad_struct, is_whole, no_room, read_photo, read_struct, unless,
     usable,
 )
 from priorbox._kernels.library.handle cimport Handle
+from priorbox._kernels.library.limits cimport fault_in_match_settings, fault_in_truth
 from priorbox._kernels.library.tensors cimport lacks_scale, read_tensor
 from priorbox._kernels.match.predictions cimport Predictions, needs_predictions
 from priorbox._kernels.plan.photo cimport Photo
@@ -18,25 +19,17 @@ from priorbox._kernels.targets.objects cimport Batch, Frame, Objects
 from priorbox._kernels.targets.row cimport Rows
 from priorbox._kernels.targets.sparse cimport Sparse, close_sparse, open_sparse, write_sparse
 from priorbox_c cimport (
-    PRIORBOX_FORCE_NEAREST, PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_NEAREST, PRIORBOX_MAX_SCALES,
-    PRIORBOX_RULE_ATSS, PRIORBOX_RULE_RATIO, PRIORBOX_RULE_SIMOTA, PRIORBOX_SMALLEST, priorbox_handle,
+    PRIORBOX_LARGEST, PRIORBOX_MAX_ITEMS, PRIORBOX_RULE_ATSS, PRIORBOX_RULE_RATIO, priorbox_handle,
     priorbox_match_settings, priorbox_rows, priorbox_tensor, priorbox_truth,
 )
 
 
 cdef inline Status check_match_settings(const priorbox_match_settings* s) noexcept nogil:
-    cdef float negative = s.threshold if s.negative_threshold < 0 else s.negative_threshold
-    if not (<float>PRIORBOX_SMALLEST <= s.threshold <= 1 and negative <= s.threshold):
-        return bad_argument("threshold must be above 0 and at most 1, and negative_threshold no higher")
-    if not (0 <= s.force_threshold <= 1 and 0 <= s.ignore_threshold <= 1 and s.allowed_border <= PRIORBOX_LARGEST):
-        return bad_argument("force_threshold and ignore_threshold must be from 0 to 1, and allowed_border finite")
-    if not (among(s.rule, PRIORBOX_RULE_SIMOTA) and among(s.force, PRIORBOX_FORCE_NEAREST)):
-        return bad_argument("rule or force has an unknown value")
-    if (s.rule == PRIORBOX_RULE_ATSS or needs_predictions(s.rule)) and not 1 <= s.top_k <= PRIORBOX_MAX_NEAREST:
-        return bad_argument("top_k must be from 1 to 256")
-    if s.scale_count > PRIORBOX_MAX_SCALES or s.keep > PRIORBOX_MAX_NEAREST or not 0 <= s.margin_share <= 1:
-        return bad_argument("scale_count, keep or margin_share is beyond its limit")
-    return ok()
+    if not (s.negative_threshold <= s.threshold and s.allowed_border <= PRIORBOX_LARGEST):
+        return bad_argument("negative_threshold must not be above threshold, and allowed_border must be finite")
+    if (s.rule == PRIORBOX_RULE_ATSS or needs_predictions(s.rule)) and not s.top_k:
+        return bad_argument("this rule needs a top_k")
+    return unless(fault_in_match_settings(s))
 
 
 cdef inline bint read_prediction(
@@ -89,7 +82,7 @@ cdef inline const char* fault_in_arrays(
     if t.valid_height != 0 or t.valid_width != 0:
         if not (0 < t.valid_height <= plan.side[1] and 0 < t.valid_width <= plan.side[0]):
             return "the valid height and width must be within the input, or both 0"
-    return NULL
+    return fault_in_truth(t)
 
 
 cdef inline Status encode_listed(

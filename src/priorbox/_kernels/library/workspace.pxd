@@ -3,7 +3,7 @@
 from libc.stdlib cimport free
 
 from priorbox._kernels.common.memory cimport Scratch
-from priorbox._kernels.detect.detect cimport Detector, close_detector
+from priorbox._kernels.detect.detect cimport Finder, close_finder
 from priorbox._kernels.library.arguments cimport priorbox_variant
 from priorbox._kernels.library.tensors cimport Tensors, close_tensors
 from priorbox._kernels.masks.draw cimport MaskMemory, close_mask_memory
@@ -12,7 +12,7 @@ from priorbox_c cimport priorbox_workspace
 
 cdef struct Workspace:
     priorbox_variant variant
-    Detector detector
+    Finder finder
     Tensors tensors
     Scratch results
     Py_ssize_t mask_count  # Of the last detections.
@@ -26,7 +26,7 @@ cdef struct Workspace:
 cdef inline void release_workspace(priorbox_workspace* opaque) noexcept nogil:
     cdef Workspace* space = <Workspace*>opaque
     if space != NULL:
-        close_detector(&space.detector)
+        close_finder(&space.finder)
         close_tensors(&space.tensors)
         close_mask_memory(&space.mask_memory)
         free(space.results.memory)

@@ -8,7 +8,7 @@ from priorbox._kernels.common.machine cimport lowest_bit, store_flags, vec, vec_
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.sort cimport SMALL_SORT, insertion_sort, sorted_by_number
 from priorbox._kernels.masks.geometry cimport MaskPlace
-from priorbox._kernels.masks.resize cimport WORD, Resizer, move_to_row, open_mask, positive_pixels, words_for_pixels
+from priorbox._kernels.masks.resize cimport Resizer, WORD, move_to_row, open_mask, positive_pixels, words_for_pixels
 
 cdef enum:
     LONGEST_COUNT = 7  # The characters of one run length.

@@ -4,7 +4,7 @@ from libc.string cimport memset
 
 from priorbox._kernels.common.exp cimport sigmoids
 from priorbox._kernels.common.machine cimport (
-    LANES, Inlined, any_marked, groups_for, marks, marks_or, no_marks, vec, vec_add, vec_all, vec_exceeds, vec_load,
+    Inlined, LANES, any_marked, groups_for, marks, marks_or, no_marks, vec, vec_add, vec_all, vec_exceeds, vec_load,
     vec_mul, vec_store,
 )
 from priorbox._kernels.common.memory cimport Scratch, borrow

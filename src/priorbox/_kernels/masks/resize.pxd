@@ -4,7 +4,7 @@ from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
 from priorbox._kernels.common.machine cimport (
-    LANES, Inlined, groups_for, vec, vec_add, vec_all, vec_less, vec_load, vec_mul, vec_store, vec_sub,
+    Inlined, LANES, groups_for, vec, vec_add, vec_all, vec_less, vec_load, vec_mul, vec_store, vec_sub,
 )
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.masks.geometry cimport MaskPlace, Stretch

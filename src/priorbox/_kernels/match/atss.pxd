@@ -9,7 +9,7 @@ from priorbox._kernels.common.overlap cimport Box, Extent, iou_of
 from priorbox._kernels.match.claims cimport Claim, claim_for
 from priorbox._kernels.match.iou cimport Matcher
 from priorbox._kernels.match.mask cimport Window, in_any_region
-from priorbox._kernels.match.search cimport LEAST_OVERLAP, Field, nearest_cell
+from priorbox._kernels.match.search cimport Field, LEAST_OVERLAP, nearest_cell
 from priorbox._kernels.plan.grid cimport Block, prior_in
 from priorbox._kernels.plan.plan cimport Level, Plan, level_of, prior_at
 from priorbox_c cimport priorbox_match_settings
@@ -173,6 +173,6 @@ cdef inline void claim_by_atss(Matcher* m, const priorbox_match_settings* settin
                 continue
             if centred_inside(plan, box, &prior, margin):
                 claim = claim_for(&m.field.claims, <int32_t><uint32_t>keys[k])
-                if ious[k] > claim.iou:
-                    claim.box, claim.iou, claim.forced = m.searches[b].index, ious[k], True
+                if ious[k] > claim.weight:
+                    claim.box, claim.weight, claim.forced = m.searches[b].index, ious[k], True
     free(keys)

@@ -12,8 +12,8 @@ cdef enum:
 
 cdef struct Claim:
     int32_t prior, box
-    float iou  # Or the weight, for the rules that go by predictions.
-    bint forced  # Positive whatever its IoU.
+    float weight  # How well the box suits the prior. Under the IoU rule and ATSS, this is their IoU.
+    bint forced  # Positive whatever its weight.
 
 cdef struct Claims:
     Claim* claim

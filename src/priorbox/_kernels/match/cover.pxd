@@ -7,8 +7,8 @@ from libc.string cimport memset
 from priorbox._kernels.common.machine cimport groups_for, vec
 from priorbox._kernels.common.overlap cimport box_extent
 from priorbox._kernels.common.status cimport Status, no_memory, ok
-from priorbox._kernels.match.claims cimport NO_PRIOR, Claims, clear_claims, close_claims
-from priorbox._kernels.match.search cimport LEAST_OVERLAP, NEVER, Field, Search, search_priors
+from priorbox._kernels.match.claims cimport Claims, NO_PRIOR, clear_claims, close_claims
+from priorbox._kernels.match.search cimport Field, LEAST_OVERLAP, NEVER, Search, search_priors
 from priorbox._kernels.plan.plan cimport Plan
 
 

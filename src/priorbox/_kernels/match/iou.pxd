@@ -6,12 +6,12 @@ from libc.string cimport memset
 
 from priorbox._kernels.common.machine cimport LANES, groups_for, lowest_bit, vec, vec_all, vec_less, vec_store
 from priorbox._kernels.common.overlap cimport (
-    SLACK, Box, Extent, Group, Probe, aim, box_extent, extent_of, highest_iou, set_lane,
+    Box, Extent, Group, Probe, SLACK, aim, box_extent, extent_of, highest_iou, set_lane,
 )
 from priorbox._kernels.common.sort cimport descending, sort_front, value_of
-from priorbox._kernels.match.claims cimport NO_PRIOR, Claim, claim_for, close_claims, is_forced
+from priorbox._kernels.match.claims cimport Claim, NO_PRIOR, claim_for, close_claims, is_forced
 from priorbox._kernels.match.nearest cimport move_to_nearest
-from priorbox._kernels.match.search cimport LEAST_OVERLAP, NEVER, Field, Search, search_priors
+from priorbox._kernels.match.search cimport Field, LEAST_OVERLAP, NEVER, Search, search_priors
 from priorbox._kernels.plan.plan cimport Plan, prior_at
 from priorbox_c cimport (
     PRIORBOX_FORCE_ALL_BEST, PRIORBOX_FORCE_BEST, PRIORBOX_FORCE_BEST_FIRST, PRIORBOX_FORCE_NEAREST,
@@ -139,8 +139,8 @@ cdef inline void force_ties(Matcher* m, float threshold, float claimed_from) noe
     cdef Claim* claim
     for k in range(m.field.claims.count):
         claim = &m.field.claims.claim[k]
-        if claim.iou < claimed_from:  # Not every box has been tried against this prior.
-            claim.box = ranked_at(m, best_rival(m, claim.prior, claim.iou, 0)).index
+        if claim.weight < claimed_from:  # Not every box has been tried against this prior.
+            claim.box = ranked_at(m, best_rival(m, claim.prior, claim.weight, 0)).index
 
 
 cdef inline void force_all_best(Matcher* m) noexcept nogil:

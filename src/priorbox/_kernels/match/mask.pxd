@@ -2,7 +2,7 @@
 
 from libc.math cimport ceil
 
-from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, get_lane
+from priorbox._kernels.common.overlap cimport Box, Extent, SLACK, get_lane
 from priorbox._kernels.plan.description cimport JUST_UNDER_ONE
 from priorbox._kernels.plan.grid cimport Block
 from priorbox._kernels.plan.plan cimport Level, Plan, Track

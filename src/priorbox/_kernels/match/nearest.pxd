@@ -4,7 +4,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from priorbox._kernels.common.machine cimport LANES, groups_for, lowest_bit, vec_all, vec_less
-from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Probe, aim, highest_iou, iou_of
+from priorbox._kernels.common.overlap cimport Box, Extent, Probe, SLACK, aim, highest_iou, iou_of
 from priorbox._kernels.match.claims cimport claim_for, is_forced
 from priorbox._kernels.match.mask cimport Window, in_any_region
 from priorbox._kernels.match.search cimport Field, Search, nearest_cell

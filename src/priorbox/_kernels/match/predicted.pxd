@@ -1,16 +1,15 @@
 # The rules that go by the network's predictions: task-aligned assignment, and SimOTA. In both, each box chooses its
 # best pairs, and a prior that several choose goes to the box that suits it best, even if that one did not choose it.
-# Until the end, a claim's `forced` counts the boxes that chose it. Its `iou` then becomes its weight.
 
 from libc.math cimport INFINITY, pow
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from priorbox._kernels.common.machine cimport LANES, Inlined, groups_for, lowest_bit, vec, vec_all, vec_less, vec_store
+from priorbox._kernels.common.machine cimport Inlined, LANES, groups_for, lowest_bit, vec, vec_all, vec_less, vec_store
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.overlap cimport (
-    SLACK, Box, Extent, Group, Probe, aim, box_extent, get_lane, highest_iou, iou_of, joined, set_lane,
+    Box, Extent, Group, Probe, SLACK, aim, box_extent, get_lane, highest_iou, iou_of, joined, set_lane,
 )
 from priorbox._kernels.common.sort cimport descending, sort_front, value_of
 from priorbox._kernels.common.status cimport Status, no_memory, ok
@@ -19,18 +18,22 @@ from priorbox._kernels.match.atss cimport Nearest, keep_lowest
 from priorbox._kernels.match.claims cimport Claim, Claims, claim_for, slot_for
 from priorbox._kernels.match.iou cimport Matcher
 from priorbox._kernels.match.predictions cimport Reader, bad_prediction, is_probability, list_pairs, row_of_pair
-from priorbox._kernels.match.ratings cimport METRIC_EPSILON, Rating, background_cost, objectness_at, rate, sixth_power
+from priorbox._kernels.match.ratings cimport (
+    METRIC_EPSILON, Powers, Rating, background_cost, objectness_at, powers_in, rate, sixth_power,
+)
 from priorbox._kernels.match.search cimport Search
 from priorbox._kernels.view.view cimport gather_box, value_in
 from priorbox_c cimport PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_SIMOTA, PRIORBOX_RULE_TASK_ALIGNED, priorbox_match_settings
 
 cdef struct Standing:  # Beside each claim.
+    Py_ssize_t votes  # The boxes that chose its prior.
     Rating rating
     double background_cost  # SimOTA's cross-entropy, if no class were right.
 
 cdef struct Judge:  # It starts as zeros.
     Reader reader
     int rule
+    Powers powers
     const int64_t* labels  # The image's.
     Standing* standings
     Group* predicted  # For SimOTA, each claim's predicted box.
@@ -48,10 +51,18 @@ cdef inline void close_judge(Judge* j) noexcept nogil:
     free(j.by_box.memory)
 
 
-cdef inline Standing* standing_of(Judge* j, const Claims* claims, const Claim* claim) noexcept nogil:
-    """NULL if memory ran out."""
-    cdef bint has_room = reserve(<void**>&j.standings, &j.standing_capacity, claims.capacity, sizeof(Standing))
-    return &j.standings[claim - claims.claim] if has_room and not claims.out_of_memory else NULL
+cdef inline Standing* standing_for(Judge* j, Claims* claims, int32_t prior) noexcept nogil:
+    """That of the prior's claim, which is made if there is none. NULL if memory ran out."""
+    cdef Py_ssize_t known = claims.count, at
+    cdef Claim* claim = claim_for(claims, prior)
+    if claims.out_of_memory:
+        return NULL
+    if not reserve(<void**>&j.standings, &j.standing_capacity, claims.capacity, sizeof(Standing)):
+        return NULL
+    at = claim - claims.claim
+    if at == known:
+        j.standings[at].votes = 0
+    return &j.standings[at]
 
 
 cdef inline float chance_at(const Judge* j, int rule, const Search* search, Py_ssize_t row) noexcept nogil:
@@ -64,7 +75,7 @@ cdef inline Rating rating_at(const Judge* j, const Search* search, Py_ssize_t ro
     cdef Box predicted
     cdef double background = own.background_cost if j.rule == PRIORBOX_RULE_SIMOTA else 0
     gather_box(&j.reader.boxes, row, &predicted)
-    return rate(j.rule, &search.box, &predicted, chance_at(j, j.rule, search, row), background)
+    return rate(j.rule, j.powers, &search.box, &predicted, chance_at(j, j.rule, search, row), background)
 
 
 cdef inline bint add_prediction(Judge* j, size_t at, Extent box) noexcept nogil:
@@ -94,7 +105,7 @@ cdef inline Status read_union(Matcher* m, Judge* j) noexcept nogil:
         count = list_pairs(&m.field, j.rule, &m.searches[b].box, r)
         for k in range(count):
             known, row = claims.count, row_of_pair(r, k, count)
-            standing = standing_of(j, claims, claim_for(claims, r.priors[k]))
+            standing = standing_for(j, claims, r.priors[k])
             if standing == NULL or chances == NULL:
                 return no_memory()
             if claims.count == known:
@@ -147,7 +158,7 @@ cdef inline Inlined choose_pairs(
     cdef Nearest best = Nearest(&keys[0], 0, wanted, 0)
     cdef Py_ssize_t k, row, count = list_pairs(&m.field, rule, &search.box, r)
     cdef float overlap, least_overlap = 0
-    cdef double background = 0, least = 0  # `least` is the square of the lowest metric that is kept.
+    cdef double background = 0, least = 0  # `least` is the lowest metric that is kept.
     cdef float chance
     cdef Box predicted
     cdef Rating rating
@@ -163,26 +174,26 @@ cdef inline Inlined choose_pairs(
             return
         if is_simota:
             background = j.standings[slot_for(claims, r.priors[k])[0]].background_cost
-        elif chance * sixth_power(<double>overlap * overlap) < least:
+        elif j.powers.are_usual and chance * sixth_power(<double>overlap * overlap) < least * least:
             continue
-        rating = rate(rule, &search.box, &predicted, chance, background)
+        rating = rate(rule, j.powers, &search.box, &predicted, chance, background)
         if is_simota or <float>rating.merit > 0:
             keep_lowest(&best, descending(<float>rating.merit, <uint32_t>k))
         if not is_simota and best.count == top_k:
-            least = SLACK * <double>value_of(keys[top_k - 1]) * value_of(keys[top_k - 1])
-            least_overlap = SLACK * <float>pow(least, 1.0 / 12)
+            least = SLACK * <double>value_of(keys[top_k - 1])
+            least_overlap = SLACK * <float>pow(least, 1 / j.powers.beta)
     cdef Claim* claim
     cdef Standing* standing
     cdef Py_ssize_t rank
     for rank in range(best.count):
         k = <uint32_t>keys[rank]
-        claim = claim_for(claims, r.priors[k])
-        standing = standing_of(j, claims, claim)
+        standing = standing_for(j, claims, r.priors[k])
         if standing == NULL:
             result[0] = no_memory()
             return
         standing.rating = rating_at(j, search, row_of_pair(r, k, count), standing)
-        claim.box, claim.forced = search.index, claim.forced + 1
+        claim = &claims.claim[standing - j.standings]
+        claim.box, claim.forced, standing.votes = search.index, True, standing.votes + 1
 
 
 cdef inline void settle_contests(Matcher* m, Judge* j) noexcept nogil:
@@ -194,13 +205,13 @@ cdef inline void settle_contests(Matcher* m, Judge* j) noexcept nogil:
     cdef Standing* standing
     cdef bint is_simota = j.rule == PRIORBOX_RULE_SIMOTA
     for k in range(claims.count):
-        if claims.claim[k].forced > 1:
+        if j.standings[k].votes > 1:
             j.standings[k].rating = Rating(-INFINITY, -1)
     for b in range(m.count):
         count = list_pairs(&m.field, j.rule, &m.searches[b].box, r)
         for k in range(count):
             at = slot_for(claims, r.priors[k])[0]
-            if at < 0 or claims.claim[at].forced < 2:
+            if at < 0 or j.standings[at].votes < 2:
                 continue
             standing = &j.standings[at]
             rating = rating_at(j, &m.searches[b], row_of_pair(r, k, count), standing)
@@ -234,7 +245,7 @@ cdef inline void weigh_by_metric(Claims* claims, const Standing* standings, Rati
     for k in range(claims.count):
         own = &best[claims.claim[k].box]
         if claims.claim[k].forced:
-            claims.claim[k].iou = <float>(standings[k].rating.merit * own.overlap / (own.merit + METRIC_EPSILON))
+            claims.claim[k].weight = <float>(standings[k].rating.merit * own.overlap / (own.merit + METRIC_EPSILON))
 
 
 cdef inline Status claim_by_predictions(Matcher* m, Judge* j, const priorbox_match_settings* settings) noexcept nogil:
@@ -242,7 +253,7 @@ cdef inline Status claim_by_predictions(Matcher* m, Judge* j, const priorbox_mat
     cdef Py_ssize_t k, first_pair = j.reader.pairs, boxes = m.searches[m.count - 1].index + 1 if m.count else 0
     cdef Status result = read_union(m, j) if j.rule == PRIORBOX_RULE_SIMOTA else ok()
     cdef bint contested = False
-    j.reader.pairs = first_pair
+    j.reader.pairs, j.powers = first_pair, powers_in(settings)
     for k in range(m.count):
         if j.rule == PRIORBOX_RULE_SIMOTA and not result.code:
             choose_pairs(m, j, PRIORBOX_RULE_SIMOTA, &m.searches[k], settings.top_k, &result)
@@ -251,14 +262,13 @@ cdef inline Status claim_by_predictions(Matcher* m, Judge* j, const priorbox_mat
     if result.code:
         return result
     for k in range(claims.count):
-        contested |= claims.claim[k].forced > 1
+        contested |= j.standings[k].votes > 1
     if contested:
         j.reader.pairs = first_pair
         settle_contests(m, j)
     for k in range(claims.count):
-        claims.claim[k].forced = claims.claim[k].forced > 0
         if claims.claim[k].forced and j.rule == PRIORBOX_RULE_SIMOTA:
-            claims.claim[k].iou = <float>j.standings[k].rating.overlap
+            claims.claim[k].weight = <float>j.standings[k].rating.overlap
     if j.rule == PRIORBOX_RULE_SIMOTA:
         return result
     cdef void* memory = borrow(&j.by_box, (claims.count + boxes) * sizeof(Rating))

@@ -16,7 +16,6 @@ from priorbox._kernels.view.view cimport Part, View
 from priorbox_c cimport PRIORBOX_BAD_PREDICTION, PRIORBOX_RULE_SIMOTA, PRIORBOX_RULE_TASK_ALIGNED, priorbox_tensor
 
 cdef extern from *:
-    const float SIMOTA_RADIUS "1.5f"  # In steps.
     const float CHANCE_ROUNDING "1.01f"  # Half precision can leave a probability this high.
 
 cdef struct Predictions:  # Each tensor has the axes b, n and k.
@@ -28,6 +27,7 @@ cdef struct Reader:  # One image's.
     View views[3]
     Part boxes, scores, objectness
     bint by_pair
+    float center_radius  # SimOTA's, in steps.
     Py_ssize_t pairs  # Those that have been listed, in all images so far.
     int32_t* priors  # Those of one box.
     Scratch memory
@@ -58,15 +58,15 @@ cdef inline bint open_reader(Reader* r, const Plan* plan, const Predictions* see
     return r.priors != NULL
 
 
-cdef inline Window cells_near_centre(const Level* level, const Extent* box) noexcept nogil:
+cdef inline Window cells_near_centre(const Level* level, const Extent* box, float radius) noexcept nogil:
     """SimOTA goes by the centres of the cells, wherever the priors lie in them."""
     cdef double x = (<double>box.x1 + box.x2) / 2 / level.pixel_step[0] - 0.5
     cdef double y = (<double>box.y1 + box.y2) / 2 / level.pixel_step[1] - 0.5
     return Window(
-        <Py_ssize_t>clamp(floor(x - SIMOTA_RADIUS) + 1, 0, level.columns),
-        <Py_ssize_t>clamp(ceil(x + SIMOTA_RADIUS), 0, level.columns),
-        <Py_ssize_t>clamp(floor(y - SIMOTA_RADIUS) + 1, 0, level.rows),
-        <Py_ssize_t>clamp(ceil(y + SIMOTA_RADIUS), 0, level.rows),
+        <Py_ssize_t>clamp(floor(x - radius) + 1, 0, level.columns),
+        <Py_ssize_t>clamp(ceil(x + radius), 0, level.columns),
+        <Py_ssize_t>clamp(floor(y - radius) + 1, 0, level.rows),
+        <Py_ssize_t>clamp(ceil(y + radius), 0, level.rows),
     )
 
 
@@ -76,15 +76,17 @@ cdef inline Py_ssize_t list_pairs(const Field* field, int rule, const Extent* bo
     cdef float[4] grown = [box.x1, box.y1, box.x2, box.y2]
     cdef float centre, least = plan.levels[plan.level_count > 1].step[0]
     cdef Py_ssize_t t, count = 0
+    cdef Window cells
     for t in range(2):
         if grown[t + 2] - grown[t] < least:
             centre = (grown[t] + grown[t + 2]) * <float>0.5
             grown[t], grown[t + 2] = centre - least * <float>0.5, centre + least * <float>0.5
     for t in range(plan.track_count):
         if rule == PRIORBOX_RULE_SIMOTA:
-            count += list_cells(field, t, cells_near_centre(&plan.levels[plan.tracks[t].level], box), r.priors + count)
+            cells = cells_near_centre(&plan.levels[plan.tracks[t].level], box, r.center_radius)
         else:
-            count += list_cells(field, t, cells_within(plan, t, grown), r.priors + count)
+            cells = cells_within(plan, t, grown)
+        count += list_cells(field, t, cells, r.priors + count)
     r.pairs += count
     return count
 

@@ -1,15 +1,16 @@
 # How well one prediction suits one box: the task-aligned metric, and SimOTA's cost.
 
-from libc.math cimport NAN, atan, log, sqrt
+from libc.math cimport NAN, atan, log, pow, sqrt
 
 from priorbox._kernels.common.machine cimport (
     LANES, at_most, groups_for, vec, vec_all, vec_load, vec_mul, vec_sqrt, vec_store,
 )
 from priorbox._kernels.common.overlap cimport Box, Extent, iou_of
+from priorbox._kernels.library.limits cimport USUAL_MATCH_ALPHA, USUAL_MATCH_BETA
 from priorbox._kernels.match.predictions cimport Reader, is_probability
 from priorbox._kernels.nms.rotated cimport PI
 from priorbox._kernels.view.view cimport gather_row, value_in
-from priorbox_c cimport PRIORBOX_RULE_TASK_ALIGNED
+from priorbox_c cimport PRIORBOX_RULE_TASK_ALIGNED, priorbox_match_settings
 
 cdef extern from *:
     const double CIOU_EPSILON "1e-7"
@@ -20,6 +21,15 @@ cdef extern from *:
 cdef struct Rating:  # Of one pair.
     double merit  # Higher is better: the metric, or the negative cost.
     double overlap
+
+cdef struct Powers:  # Of the score and of the overlap, in the task-aligned metric.
+    double alpha, beta
+    bint are_usual  # They are a square root and a sixth power, which need no pow().
+
+
+cdef inline Powers powers_in(const priorbox_match_settings* settings) noexcept nogil:
+    cdef double alpha = settings.alpha or USUAL_MATCH_ALPHA, beta = settings.beta or USUAL_MATCH_BETA
+    return Powers(alpha, beta, alpha == 0.5 and beta == 6)
 
 
 cdef inline double complete_iou(const Extent* box, const float* v) noexcept nogil:
@@ -54,12 +64,14 @@ cdef inline float objectness_at(const Reader* r, Py_ssize_t row) noexcept nogil:
 
 
 cdef inline Rating rate(
-    int rule, const Extent* box, const Box* predicted, float chance, double background
+    int rule, Powers powers, const Extent* box, const Box* predicted, float chance, double background
 ) noexcept nogil:
     cdef double overlap, root = sqrt(min(chance, <float>1))
     if rule == PRIORBOX_RULE_TASK_ALIGNED:
         overlap = complete_iou(box, predicted.v)
-        return Rating(root * sixth_power(overlap), overlap)
+        if powers.are_usual:
+            return Rating(root * sixth_power(overlap), overlap)
+        return Rating(pow(root, 2 * powers.alpha) * pow(overlap, powers.beta), overlap)
     overlap = iou_of(box, predicted)
     cdef double odds = likelihood(root) / likelihood(1 - root), near = overlap + COST_EPSILON
     return Rating(log(odds * near * near * near) - background, overlap)

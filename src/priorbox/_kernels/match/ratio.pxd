@@ -13,9 +13,6 @@ from priorbox._kernels.match.windows cimport centres_of, is_usable_cell
 from priorbox._kernels.plan.grid cimport clamp, prior_in
 from priorbox._kernels.plan.plan cimport Level, Plan, Track
 
-cdef extern from *:
-    const float MOST_RATIO "4.0f"
-
 
 cdef inline Py_ssize_t cells_around(float place, Py_ssize_t cells, Py_ssize_t* out) noexcept nogil:
     """Its own cell and then its neighbours. On a border between two, it takes the one before and its own again."""
@@ -37,7 +34,7 @@ cdef inline void claim_cell(Field* field, Py_ssize_t t, Py_ssize_t row, Py_ssize
         field.claims.count += 1
 
 
-cdef inline void claim_by_ratio(Matcher* m) noexcept nogil:
+cdef inline void claim_by_ratio(Matcher* m, float max_ratio) noexcept nogil:
     cdef const Plan* plan = m.field.plan
     cdef Claims* claims = &m.field.claims
     cdef Py_ssize_t b, t, k, across, down
@@ -55,7 +52,7 @@ cdef inline void claim_by_ratio(Matcher* m) noexcept nogil:
             level = &plan.levels[plan.tracks[t].level]
             width = box.max_width / centres_of(plan, t).x[plan.tracks[t].shape].v[2]
             height = box.max_height / centres_of(plan, t).y[plan.tracks[t].shape].v[3]
-            if max(width, height) >= MOST_RATIO or min(width, height) <= 1 / MOST_RATIO:
+            if max(width, height) >= max_ratio or <float>1 / min(width, height) >= max_ratio:
                 continue
             across = cells_around((box.x1 + box.x2) * <float>0.5 / level.step[0], level.columns, columns)
             down = cells_around((box.y1 + box.y2) * <float>0.5 / level.step[1], level.rows, rows)

@@ -4,10 +4,10 @@
 from libc.stdint cimport int32_t, uint32_t
 
 from priorbox._kernels.common.machine cimport (
-    ALL_LANES, LANES, Inlined, groups_for, largest_lane, lowest_bit, vec, vec_all, vec_less, vec_load, vec_max,
+    ALL_LANES, Inlined, LANES, groups_for, largest_lane, lowest_bit, vec, vec_all, vec_less, vec_load, vec_max,
     vec_store,
 )
-from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Probe, aim, get_lane, highest_iou
+from priorbox._kernels.common.overlap cimport Box, Extent, Probe, SLACK, aim, get_lane, highest_iou
 from priorbox._kernels.match.claims cimport Claim, Claims, claim_for, is_forced
 from priorbox._kernels.match.mask cimport Mask, Window, in_any_region
 from priorbox._kernels.plan.grid cimport Block, prior_in
@@ -40,8 +40,8 @@ cdef inline Inlined consider(Search* search, Claims* claims, int32_t prior, floa
     if iou >= search.claim_from:
         claim = claim_for(claims, prior)
         claim.forced |= search.force_claims
-        if iou > claim.iou or search.seize_claims:  # Boxes come in order, so the lowest keeps a tie.
-            claim.iou, claim.box = iou, search.index
+        if iou > claim.weight or search.seize_claims:  # Boxes come in order, so the lowest keeps a tie.
+            claim.weight, claim.box = iou, search.index
     search.has_ties |= (iou * SLACK <= search.best) & (iou >= search.best * SLACK) & (prior != search.best_prior)
     if iou > search.best or (iou == search.best and prior < search.best_prior):
         if not (search.only_unforced and is_forced(claims, prior)):

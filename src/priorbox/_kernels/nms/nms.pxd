@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from priorbox._kernels.common.machine cimport (
-    LANES, PER_VEC, Inlined, any_marked, marks, marks_or, no_marks, vec, vec_all, vec_exceeds, vec_first_pairs,
+    Inlined, LANES, PER_VEC, any_marked, marks, marks_or, no_marks, vec, vec_all, vec_exceeds, vec_first_pairs,
     vec_load, vec_second_pairs,
 )
 from priorbox._kernels.common.overlap cimport Box

@@ -13,7 +13,7 @@ from priorbox._kernels.common.machine cimport (
 )
 from priorbox._kernels.common.memory cimport reserve
 from priorbox._kernels.common.overlap cimport (
-    SLACK, Extent, Group, Probe, aim, aim_at, get_lane, highest_iou, joined, set_lane,
+    Extent, Group, Probe, SLACK, aim, aim_at, get_lane, highest_iou, joined, set_lane,
 )
 from priorbox._kernels.common.sort cimport descending, sort_front
 

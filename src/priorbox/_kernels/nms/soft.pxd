@@ -11,12 +11,10 @@ from priorbox._kernels.common.machine cimport (
 )
 from priorbox._kernels.common.memory cimport borrow
 from priorbox._kernels.common.sort cimport descending
+from priorbox._kernels.library.limits cimport USUAL_DETECT_SIGMA
 from priorbox._kernels.nms.rtree cimport Tree, list_near
 from priorbox._kernels.nms.suppressor cimport Rival, Suppressor, is_interrupted, overlap_of
 from priorbox_c cimport PRIORBOX_SOFT, PRIORBOX_SOFT_LINEAR, priorbox_detect_settings
-
-cdef extern from *:
-    const float USUAL_SIGMA "0.5f"
 
 cdef struct Contender:
     float score, threshold  # It is out once the first is not above the second.
@@ -54,7 +52,7 @@ cdef inline Py_ssize_t lower_neighbours(
     """Returns how many there were."""
     cdef const Rival* rival = &s.rivals[taken]
     cdef Py_ssize_t k, count = 0, listed = list_near(&s.forest, all[taken].tree, rival.box.v, rival.area, s.near)
-    cdef vec overlaps, rate = vec_all(-LOG2_E / (settings.sigma or USUAL_SIGMA))
+    cdef vec overlaps, rate = vec_all(-LOG2_E / (settings.sigma or USUAL_DETECT_SIGMA))
     for k in range(listed):
         s.near[count] = s.near[k]
         count += all[s.near[k]].score > all[s.near[k]].threshold

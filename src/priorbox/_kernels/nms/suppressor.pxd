@@ -9,19 +9,17 @@ from priorbox._kernels.common.machine cimport Inlined
 from priorbox._kernels.common.memory cimport Scratch, reserve
 from priorbox._kernels.common.overlap cimport Box, Extent, box_extent
 from priorbox._kernels.common.status cimport Status, bad_argument, ok
+from priorbox._kernels.library.limits cimport USUAL_DETECT_BETA
 from priorbox._kernels.nms.rotated cimport (
     Turned, area_of, box_around, covariance, probiou, probiou_reach, shared_area, turned_box, upright_hull,
 )
 from priorbox._kernels.nms.rtree cimport (
-    NO_BOX, Forest, Tree, clear_forest, close_forest, first_overlap, keep, list_near,
+    Forest, NO_BOX, Tree, clear_forest, close_forest, first_overlap, keep, list_near,
 )
 from priorbox_c cimport (
     PRIORBOX_NO_NMS, PRIORBOX_OVERLAP_DIOU, PRIORBOX_OVERLAP_IOU, PRIORBOX_OVERLAP_PROBIOU, PRIORBOX_OVERLAP_SMALLER,
     PRIORBOX_SOFT, PRIORBOX_WEIGHTED, priorbox_detect_settings,
 )
-
-cdef extern from *:
-    const float USUAL_BETA "0.6f"
 
 cdef enum:
     BOXES_BETWEEN_POLLS = 1 << 17
@@ -56,7 +54,7 @@ cdef inline bint clear_suppressor(
     """Boxes suppress only those of their own group. `extent` is the image's, or NULL. False if memory ran out."""
     s.threshold = 1 if settings.nms == PRIORBOX_NO_NMS else settings.iou_threshold  # No overlap is above 1.
     s.threshold = 0 if settings.nms == PRIORBOX_SOFT else s.threshold
-    s.count, s.beta, s.overlap, s.rotated = 0, settings.beta or USUAL_BETA, settings.overlap, rotated
+    s.count, s.beta, s.overlap, s.rotated = 0, settings.beta or USUAL_DETECT_BETA, settings.overlap, rotated
     s.measures = rotated or s.overlap != PRIORBOX_OVERLAP_IOU or settings.nms >= PRIORBOX_SOFT
     s.extent[0], s.extent[1] = extent[0] if extent else 1, extent[1] if extent else 1
     s.reach = probiou_reach(s.threshold) if s.overlap == PRIORBOX_OVERLAP_PROBIOU else 0

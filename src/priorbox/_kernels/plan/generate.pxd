@@ -3,9 +3,9 @@
 from libc.stdint cimport uint32_t, uintptr_t
 from libc.string cimport memcpy
 
-from priorbox._kernels.common.machine cimport PER_VEC, Inlined, vec, vec_load, vec_or, vec_store
+from priorbox._kernels.common.machine cimport Inlined, PER_VEC, vec, vec_load, vec_or, vec_store
 from priorbox._kernels.common.overlap cimport Box
-from priorbox._kernels.plan.grid cimport PERIOD_OF_NINE, Block, Grid
+from priorbox._kernels.plan.grid cimport Block, Grid, PERIOD_OF_NINE
 
 
 cdef inline void write_box(void* out, const Box* x, const Box* y) noexcept nogil:

@@ -7,11 +7,11 @@ from libc.string cimport memset
 
 from priorbox._kernels.common.divide cimport bits_for, quotient
 from priorbox._kernels.common.machine cimport groups_for
-from priorbox._kernels.common.overlap cimport SLACK, Box, Extent, Group, extent_of, set_lane
+from priorbox._kernels.common.overlap cimport Box, Extent, Group, SLACK, extent_of, set_lane
 from priorbox._kernels.common.status cimport Status, no_memory, ok
 from priorbox._kernels.plan.description cimport Axis, CoderRule, Description, LayerRule, axis_of
 from priorbox._kernels.plan.generate cimport write_box
-from priorbox._kernels.plan.grid cimport FLOAT32_XYXY, Block, Grid, close_grid, open_grid
+from priorbox._kernels.plan.grid cimport Block, FLOAT32_XYXY, Grid, close_grid, open_grid
 from priorbox_c cimport PRIORBOX_CXCYWH, PRIORBOX_XYXY
 
 cdef extern from *:

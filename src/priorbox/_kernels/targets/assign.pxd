@@ -8,6 +8,7 @@ from libc.string cimport memset
 from priorbox._kernels.common.memory cimport Scratch, borrow
 from priorbox._kernels.common.overlap cimport Box, box_extent
 from priorbox._kernels.common.status cimport Status, no_memory, ok
+from priorbox._kernels.library.limits cimport USUAL_MATCH_CENTER_RADIUS, USUAL_MATCH_MAX_RATIO
 from priorbox._kernels.match.atss cimport claim_by_atss
 from priorbox._kernels.match.claims cimport Claim, clear_claims
 from priorbox._kernels.match.fcos cimport claim_by_fcos
@@ -42,6 +43,7 @@ cdef inline Status open_assigner(
     """Checks the whole batch. Whatever this returns, the assigner is then to be closed."""
     memset(a, 0, sizeof(Assigner))
     a.plan, a.batch, a.settings = plan, batch, settings
+    a.judge.reader.center_radius = settings.center_radius or USUAL_MATCH_CENTER_RADIUS
     cdef Py_ssize_t image, most = 0
     cdef Status result
     for image in range(batch.images):
@@ -119,9 +121,9 @@ cdef inline Status make_claims(Assigner* a, Py_ssize_t image, int32_t* by_prior)
     elif rule == PRIORBOX_RULE_ATSS:
         claim_by_atss(&a.matcher, a.settings)
     elif rule == PRIORBOX_RULE_FCOS:
-        claim_by_fcos(&a.matcher)
+        claim_by_fcos(&a.matcher, a.settings.center_radius or USUAL_MATCH_CENTER_RADIUS)
     elif rule == PRIORBOX_RULE_RATIO:
-        claim_by_ratio(&a.matcher)
+        claim_by_ratio(&a.matcher, a.settings.max_ratio or USUAL_MATCH_MAX_RATIO)
     elif open_reader(&a.judge.reader, a.plan, a.batch.predictions, image):
         a.judge.rule, a.judge.labels = rule, a.batch.objects.labels + a.batch.starts[image]
         result = claim_by_predictions(&a.matcher, &a.judge, a.settings)
@@ -155,4 +157,4 @@ cdef inline bint has_weights(int rule) noexcept nogil:
 
 
 cdef inline bint is_positive(const Assigner* a, const Claim* claim) noexcept nogil:
-    return claim.forced | (claim.iou >= a.settings.threshold)
+    return claim.forced | (claim.weight >= a.settings.threshold)

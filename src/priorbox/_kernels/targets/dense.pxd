@@ -66,7 +66,7 @@ cdef inline Status write_image(Assigner* a, Py_ssize_t image, const Rows* out) n
         claim = &a.matcher.field.claims.claim[k]
         if is_positive(a, claim):
             write_row(a, image, claim, out, first + claim.prior)
-        elif claim.iou > 0 or ignores_the_rest(a):
+        elif claim.weight > 0 or ignores_the_rest(a):
             ignore_rows(out, first + claim.prior, first + claim.prior + 1)
         else:
             out.matches[first + claim.prior] = BACKGROUND

@@ -69,7 +69,7 @@ cdef inline Inlined write_row(
     else:
         encode_for_loss(a.plan, claim.prior, &prior, &box, out.offsets + 4 * row)
     if out.weights != NULL:
-        out.weights[row] = centreness(&prior, &box) if a.settings.rule == PRIORBOX_RULE_FCOS else claim.iou
+        out.weights[row] = centreness(&prior, &box) if a.settings.rule == PRIORBOX_RULE_FCOS else claim.weight
     out.labels[row] = objects.labels[k]
     if objects.points:
         move_to_point_origin(a.plan, claim.prior, &prior)

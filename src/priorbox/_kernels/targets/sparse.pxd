@@ -68,7 +68,7 @@ cdef inline Status collect_image(Sparse* s, Py_ssize_t image) noexcept nogil:
         if not all_others:
             ignore_masked(s, first, &masked_done, claim.prior)
             s.ignored.run[s.ignored.count] = Run(row, row + 1)
-            s.ignored.count += (not positive) & (claim.iou > 0)
+            s.ignored.count += (not positive) & (claim.weight > 0)
         elif positive:
             add_run(&s.ignored, after_positive, row)
             after_positive = row + 1

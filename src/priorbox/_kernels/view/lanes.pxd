@@ -3,7 +3,7 @@
 from libc.string cimport memcpy
 
 from priorbox._kernels.common.machine cimport (
-    LANES, Called, vec, vec_first_pairs, vec_gather, vec_quads, vec_second_pairs, vec_store, vec_zip_first,
+    Called, LANES, vec, vec_first_pairs, vec_gather, vec_quads, vec_second_pairs, vec_store, vec_zip_first,
     vec_zip_second,
 )
 from priorbox._kernels.view.view cimport View, has_aligned_floats, widen, width_of

@@ -4,7 +4,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from priorbox._kernels.common.machine cimport (
-    ALL_LANES, HAS_NARROW_LOADS, LANES, Inlined, any_marked, groups_for, lowest_bit, marked, marks, marks_or, no_marks,
+    ALL_LANES, HAS_NARROW_LOADS, Inlined, LANES, any_marked, groups_for, lowest_bit, marked, marks, marks_or, no_marks,
     vec, vec_all, vec_exceeds, vec_sub, vec_swap_pairs,
 )
 from priorbox._kernels.view.scan cimport note_hits

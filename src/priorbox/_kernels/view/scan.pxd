@@ -6,11 +6,11 @@ from libc.string cimport memcpy, memset
 
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
 from priorbox._kernels.common.machine cimport (
-    LANES, Inlined, any_marked, groups_for, ints, ints_all, ints_load, lowest_bit, marked, marks, marks_or, no_marks,
+    Inlined, LANES, any_marked, groups_for, ints, ints_all, ints_load, lowest_bit, marked, marks, marks_or, no_marks,
     vec, vec_gather, vec_store,
 )
 from priorbox._kernels.view.order cimport (
-    BYTES, FLOAT_CHANCES, FLOAT_LOGITS, HALVES, SHORTS, Order, key_above_all, key_for, mark_above, order_of, width_for,
+    BYTES, FLOAT_CHANCES, FLOAT_LOGITS, HALVES, Order, SHORTS, key_above_all, key_for, mark_above, order_of, width_for,
 )
 from priorbox._kernels.view.view cimport View, value_at, width_of
 from priorbox._kernels.view.walk cimport Direction, Walk, open_walk, step_outer

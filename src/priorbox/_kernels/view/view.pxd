@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from priorbox._kernels.common.divide cimport Divisor, divisor_of, quotient
 from priorbox._kernels.common.machine cimport (
-    HAS_NARROW_LOADS, LANES, Called, Inlined, groups_for, vec, vec_all, vec_bytes, vec_halves, vec_load, vec_mul,
+    Called, HAS_NARROW_LOADS, Inlined, LANES, groups_for, vec, vec_all, vec_bytes, vec_halves, vec_load, vec_mul,
     vec_store, vec_sub,
 )
 from priorbox._kernels.common.overlap cimport Box

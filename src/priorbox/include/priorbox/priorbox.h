@@ -33,7 +33,7 @@
 extern "C" {
 #endif
 
-/* ---- Options ---- */
+/* ---- Options. The limits in these comments are those that the library and Python check. ---- */
 
 typedef struct {
     size_t struct_size;
@@ -42,34 +42,40 @@ typedef struct {
     int clip;       /* priorbox_clamp */
     int letterbox;  /* priorbox_letterbox, for a photo whose place is not given. */
     int best_class, plus_one;
-    float score_threshold, iou_threshold;
+    float score_threshold;
+    float iou_threshold;                           /* From 0 to 1. */
     size_t top_k, top_k_per_layer, max_detections; /* 0 for no cap. */
-    size_t threshold_count;        /* If not 0, that of the score columns, */
-    const float *score_thresholds; /* each with its own threshold. One above 1 leaves its class out. */
+    size_t threshold_count;        /* 0, or the number of score columns. */
+    const float *score_thresholds; /* One for each of those columns. One above 1 leaves its class out. */
     int overlap;                   /* priorbox_overlap */
-    float beta;                    /* 0 stands for 0.6. */
+    float beta;                    /* From 1e-9 to 1e9. 0 stands for 0.6. */
     size_t max_candidates;
     int clip_keypoints;
-    float sigma; /* 0 stands for 0.5. */
+    float sigma; /* From 1e-9 to 1e9. 0 stands for 0.5. */
     int crop_cells;
 } priorbox_detect_settings;
 
 typedef struct {
     size_t struct_size;
-    int rule;  /* priorbox_rule */
-    int force; /* priorbox_force */
-    float threshold;
-    float negative_threshold; /* Below 0 to ignore nothing. */
-    float force_threshold, ignore_threshold;
-    double allowed_border; /* Below 0 for any. */
-    size_t top_k;
+    int rule;                 /* priorbox_rule */
+    int force;                /* priorbox_force */
+    float threshold;          /* From 1e-9 to 1. */
+    float negative_threshold; /* Up to `threshold`. Below 0 to ignore nothing. */
+    float force_threshold, ignore_threshold; /* From 0 to 1. */
+    double allowed_border;                   /* Below 0 for any. */
+    size_t top_k;                            /* From 1 to PRIORBOX_MAX_NEAREST, or 0. Rules that have one refuse 0. */
     int skip_invalid;
-    int unit_stated; /* Do not refuse boxes that look like the other unit. */
+    int unit_stated;     /* Do not refuse boxes that look like the other unit. */
     int float32_corners; /* Only for a handle whose description has it too. */
-    size_t keep;         /* 0 for all. */
-    size_t scale_count;  /* Of `anchor_scales`. */
+    size_t keep;         /* From 1 to PRIORBOX_MAX_NEAREST, or 0. With 0, a box keeps all of its priors. */
+    size_t scale_count;  /* From 0 to PRIORBOX_MAX_SCALES. */
     float anchor_scales[PRIORBOX_MAX_SCALES];
-    float margin_share;
+    float margin_share;  /* From 0 to 1. */
+    int unused;          /* Earlier programs have padding here. */
+    float alpha;         /* From 1e-3 to 100. 0 stands for 0.5. */
+    float beta;          /* From 1e-3 to 100. 0 stands for 6. */
+    float center_radius; /* From 1e-3 to 1e6. 0 stands for 1.5. */
+    float max_ratio;     /* From 1 to 1e6. 0 stands for 4. */
 } priorbox_match_settings;
 
 /* ---- A model ---- */
@@ -81,8 +87,10 @@ typedef struct {
     size_t feature_map[2]; /* (rows, columns), where the strides are 0. */
     double stride[2], margin[2], step[2]; /* Each (y, x). */
     int step_rule;         /* priorbox_step. With PRIORBOX_STEP_NONE, `step` counts. */
-    int units, clip, order; /* priorbox_units, priorbox_clip and priorbox_order; the default order is by cell. */
-    double gain;           /* The coder's, for this layer. 0 for none. */
+    int units;             /* priorbox_units */
+    int clip;              /* priorbox_clip */
+    int order;             /* priorbox_order. The default is by cell. */
+    double gain;           /* From 1e-9 to 1e9, or 0. The coder's, for this layer. */
 } priorbox_layer;
 
 typedef struct {
@@ -90,12 +98,12 @@ typedef struct {
     double variances[4];
     int64_t background; /* The score column, or -1. */
     int y_first, exponential, squared, sides;
-    int bins;       /* 0 for none. */
+    int bins;       /* From 0 to PRIORBOX_MAX_BINS. Only with `sides`. */
     int objectness; /* priorbox_objectness */
-    double keypoint_gain; /* 0 stands for 1. */
+    double keypoint_gain; /* From 1e-9 to 1e9. 0 stands for 1. */
     int keypoints_from_corner, visibility;
     int unknown_assigner; /* The head is trained by a rule that priorbox lacks. */
-    double inset;
+    double inset; /* From 0 to 1e9. */
     int squashed_angle;
 } priorbox_coder;
 
@@ -108,16 +116,19 @@ typedef struct {
 
 typedef struct {
     size_t struct_size;
-    size_t tensor_count; /* For each level, if the outputs come by level. Those that no columns name come last. */
-    size_t column_set_count;
+    /* For each level, if the outputs come by level. Those that no columns name come last. */
+    size_t tensor_count;     /* From 0 to PRIORBOX_MAX_COLUMN_SETS. */
+    size_t column_set_count; /* From 0 to PRIORBOX_MAX_COLUMN_SETS. */
     priorbox_columns column_sets[PRIORBOX_MAX_COLUMN_SETS];
-    int decoded, format, normalized; /* The model has decoded its boxes, to this priorbox_format and unit. */
+    int decoded;    /* The model has decoded its boxes, to the following format and unit. */
+    int format;     /* priorbox_format */
+    int normalized;
     int offsets_activated;
     int layout; /* priorbox_layout, for shapes that would allow both. */
     int order;  /* priorbox_order, if rows do not run in the order of their layer. */
     int channels_by_column, background_last;
-    int check_boxes; /* Refuse boxes that look like those of another export with these shapes. */
-    size_t classes;  /* Without the background. 0 if any number will do. */
+    int check_boxes; /* Refuse the first boxes that are not all zeros if their sizes are not those of this export. */
+    size_t classes;  /* From 0 to PRIORBOX_MAX_PRIORS. Without the background, and 0 if any number will do. */
     int levels;      /* priorbox_levels */
     char axes[PRIORBOX_MAX_COLUMN_SETS][PRIORBOX_MAX_FORM]; /* Each tensor's form, or "" to try PRIORBOX_FORMS. */
     int doubt; /* priorbox_doubt */
@@ -132,8 +143,9 @@ typedef struct {
     int channels;           /* priorbox_channels */
     double scale;           /* 0 if it is not known. */
     double mean[3], std[3]; /* In the input's order of channels. */
-    int pad;                /* The pixel value around the photo, or -1 if it is not known. */
-    int layout, type;       /* priorbox_layout and priorbox_type */
+    int pad;                /* From -1 to 255. The pixel value around the photo, or -1 if it is not known. */
+    int layout;             /* priorbox_layout */
+    int type;               /* priorbox_type */
     double step;            /* An integer type holds round(value / step) + zero_point. */
     int zero_point;
     int interpolation; /* priorbox_interpolation */
@@ -160,7 +172,7 @@ typedef struct priorbox_handle priorbox_handle;
 
 typedef struct {
     size_t priors, height, width;
-    int format; /* Of priorbox_generate. */
+    int format; /* That of priorbox_generate. */
     int normalized;
     int64_t background; /* The score column, or -1. */
     size_t layers;
@@ -200,7 +212,7 @@ typedef struct {
     float scale; /* An integer stands for (value - zero_point) * scale. With 0, both are the export's. */
     int zero_point;
     int strided; /* If 0, it is contiguous in C order. */
-    size_t axes;
+    size_t axes; /* From 1 to PRIORBOX_MAX_AXES. */
     int64_t shape[PRIORBOX_MAX_AXES];   /* An axis for the image may come first, with a length of 1. */
     int64_t strides[PRIORBOX_MAX_AXES]; /* In bytes. */
 } priorbox_tensor;

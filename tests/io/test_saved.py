@@ -11,7 +11,7 @@ from helpers import assert_same_detections
 
 import priorbox
 
-FOLDER = Path(__file__).parent / "data" / "saved"
+FOLDER = Path(__file__).parents[1] / "data" / "saved"
 VERSION_1 = json.loads((FOLDER / "version1" / "index.json").read_text())
 
 

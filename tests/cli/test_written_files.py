@@ -15,7 +15,7 @@ import priorbox
 from priorbox._io import export
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses links and signals")
-LABELS = Path(__file__).parent.parent / "examples" / "data" / "labels.json"
+LABELS = Path(__file__).parents[2] / "examples" / "data" / "labels.json"
 
 
 @pytest.mark.parametrize(

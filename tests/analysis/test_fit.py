@@ -10,7 +10,7 @@ from helpers import VOC_CFG, random_boxes
 import priorbox
 from priorbox._analysis import fit_grid as search
 
-LABELS = Path(__file__).parent.parent / "examples" / "data" / "labels.json"
+LABELS = Path(__file__).parents[2] / "examples" / "data" / "labels.json"
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The bound matcher, which every way of matching and encoding goes through."""
+"""A rule that is bound to some priors. Every way of matching and encoding goes through one."""
 
 from typing import Any
 
@@ -8,42 +8,42 @@ from .. import _arrays as arrays
 from .. import _backend
 from .. import _checks as checks
 from .._arrays import BOOL, FLOAT32, INT32, INT64
-from .._model.options import Matching, matching, over_own
+from .._model.options import MatchRequest, match_request, over_own
 from .._model.priors import PriorBox, plan_of
-from .._model.training_rule import missing_rule, own_match_options
-from .._table import PREDICTED_RULES, RULES, WEIGHTED_RULES, Ints, Truth
+from .._model.training_rule import own_match_options, why_untrainable
+from .._rules import RULES, TRAITS
+from .._table import Ints, Truth
 from . import predictions
 from .targets import NO_KEYPOINTS, SparseTargets, Targets
 
-_ONLY_SPARSE = "under rule='ratio' a prior can serve several boxes, so there are only sparse targets; pass sparse=True"
 _new = tuple.__new__  # A named tuple's own constructor takes as long as matching a box.
-_CHECKED: dict[object, Matching] = {}  # A loader that resizes its priors for each batch still has the same options.
+_CHECKED: dict[object, MatchRequest] = {}  # A loader that resizes its priors for each batch keeps its options.
 
 
-def _checked(own: dict[str, Any], given: dict[str, Any]) -> Matching:
-    return matching(over_own(own, given))
+def _checked(own: dict[str, Any], given: dict[str, Any]) -> MatchRequest:
+    return match_request(over_own(own, given))
 
 
-class Matcher:
+class BoundRule:
     """A description and options, checked and resolved. Its calls raise `Refused` for bad ground truth."""
 
     def __init__(self, priors: PriorBox, *options: tuple[str, Any]) -> None:
         own, given = own_match_options(priors), dict(options)
         settings, self.normalized = checks.made_once(_CHECKED, (*own.items(), None, *options), _checked, own, given)
-        if rule := missing_rule(priors, given.get("rule")):
-            raise ValueError(f"this head is trained by {rule}, which priorbox lacks or cannot apply with these options")
+        if reason := why_untrainable(priors, given.get("rule")):
+            raise ValueError(reason)
         if settings.scale_count not in (0, 1, sum(priors.per_cell)):
             raise ValueError(f"anchor_scales must be one number, or one for each of the {sum(priors.per_cell)} shapes")
         self.allowed_border, self.rule, self._count = own.get("allowed_border"), RULES[settings.rule], len(priors)
-        # The rules for points go by pixels, and take fractions as the pixels of a photo that is one wide.
-        in_pixels = self.rule not in ("iou", "atss")
+        _, _, in_pixels, self._has_weights, self.reads, self._shares_priors = TRAITS[self.rule]
+        # Point rules need pixels, so normalised boxes are scaled with source_size=1.
         self.takes_fractions = in_pixels and (priors.normalized if self.normalized is None else self.normalized)
         plan = plan_of(priors, False if in_pixels else self.normalized, bool(settings.float32_corners))
         self._has_objectness = priors.coder.objectness is not None
         self._matching = _backend.kernels.Matching(plan, settings)
 
     def read_predictions(self, truth: Truth, given: Any) -> None:
-        if self.rule not in PREDICTED_RULES:
+        if not self.reads:
             raise ValueError(f"predictions has no effect on rule={self.rule!r}; leave it out")
         if given is None or truth.labels is None:
             raise ValueError(
@@ -55,25 +55,31 @@ class Matcher:
             raise ValueError("this head has an objectness, so predictions.objectness is needed too")
         if any(map(arrays.is_on_device, parts)):
             rows, boxes = self._matching.pairs(truth)
-            labels = None if self.rule == "simota" else truth.labels[boxes]
+            labels = None if self.reads == "all classes" else truth.labels[boxes]
             truth.predictions = predictions.gathered(parts, rows, labels)
         else:
             truth.predictions = predictions.in_place(parts)
 
+    def _only_sparse(self) -> ValueError:
+        return ValueError(
+            f"under rule={self.rule!r} a prior can serve several boxes, so there are only sparse "
+            "targets; pass sparse=True"
+        )
+
     def match(self, truth: Truth, out: Any) -> Ints:
-        if self.rule == "ratio":
-            raise ValueError(_ONLY_SPARSE)
+        if self._shares_priors:
+            raise self._only_sparse()
         matches = empty(self._count, INT32) if out is None else arrays.aligned_output("out", out, (self._count,), INT32)
         self._matching.dense(truth, matches)
         return matches
 
     def dense(self, truth: Truth, point_shape: tuple[int, ...] | None, out: Any) -> Targets:
-        if self.rule == "ratio":
-            raise ValueError(_ONLY_SPARSE)
+        if self._shares_priors:
+            raise self._only_sparse()
         rows = (self._count,) if truth.starts is None else (len(truth.starts) - 1, self._count)
         targets = _buffers(out, rows, point_shape, 0 if truth.keypoints is None else truth.keypoints.shape[1])
         keypoints, mask = targets[3:] if point_shape else (None, None)
-        if self.rule not in WEIGHTED_RULES:
+        if not self._has_weights:
             self._matching.dense(truth, targets[2], targets[0], targets[1], keypoints, mask)
             return targets
         has_room = out is not None and len(out) > 5

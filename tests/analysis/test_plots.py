@@ -9,7 +9,7 @@ from PIL import Image
 
 import priorbox
 
-LABELS = Path(__file__).parent.parent / "examples" / "data" / "labels.json"
+LABELS = Path(__file__).parents[2] / "examples" / "data" / "labels.json"
 
 
 def outlines(axes):

@@ -14,7 +14,7 @@ import priorbox
 from priorbox import Coder
 from priorbox import frameworks as fw
 
-CAFFE = (Path(__file__).parent.parent / "examples" / "data" / "deploy.prototxt").read_text()
+CAFFE = (Path(__file__).parents[2] / "examples" / "data" / "deploy.prototxt").read_text()
 TENSORFLOW = """# A comment
 model { ssd {
   image_resizer { fixed_shape_resizer { height: 300, width: 300 } }

@@ -1,4 +1,5 @@
 import json
+import subprocess
 import sys
 
 import numpy as np
@@ -67,3 +68,47 @@ def test_a_bare_install_is_told_the_one_extra_that_it_needs(cli, monkeypatch):
     for package in "onnx", "onnxruntime":
         monkeypatch.setitem(sys.modules, package, None)
     assert "priorbox[detect]" in cli("detect", "best.onnx", "photo.jpg")[2]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files")
+@pytest.mark.parametrize("name", ["d.jpg", "d.bmp", "d.tiff", "d.png"])
+def test_a_short_write_keeps_the_old_drawing(name, cli, files):
+    import resource
+
+    assert cli("detect", "best.onnx", "photos/a.png", "-o", name)[0] == 0
+    old = (files / name).read_bytes()
+    command = [sys.executable, "-B", "-m", "priorbox", "detect", "best.onnx", "photos/a.png", "-o", name]
+    limited = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(old) - 9,) * 2),
+    )
+    assert (limited.returncode, f"{name}: File too large" in limited.stderr) == (2, True), limited.stderr
+    assert (files / name).read_bytes() == old and not list(files.glob(".priorbox*"))
+
+
+def test_only_its_own_drawings_are_replaced_unasked(cli, files):
+    assert [cli("detect", "best.onnx", "photos", "-o", "drawn")[0] for _ in range(2)] == [0, 0]
+    Image.new("RGB", (9, 9)).save("drawn/c.JPG")
+    status, _, errors = cli("detect", "best.onnx", "photos", "-o", "drawn")
+    assert (status, "c.JPG exists" in errors, Image.open("drawn/c.JPG").size) == (2, True, (9, 9))
+    assert cli("detect", "best.onnx", "photos", "-o", "drawn", "--overwrite")[0] == 0
+    assert Image.open("drawn/c.JPG").size == (192, 128)
+
+
+def test_every_photo_is_read_or_named(cli, files, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    for suffix in "avif", "jfif", "gif", "ppm":
+        Image.new("RGB", (192, 128)).save(f"photos/d.{suffix}")
+    (files / "photos" / "e.HEIC").write_bytes(b"\0\0\0\x18ftypheic" + bytes(99))
+    status, out, errors = cli("detect", "best.onnx", "photos", "-o", "drawn")
+    assert (status, out.count("1 found"), len(list((files / "drawn").iterdir()))) == (1, 6, 6)
+    assert "e.HEIC: HEIC needs `pip install pillow-heif`" in errors
+
+
+def test_a_files_name_never_becomes_a_folder(cli, files):
+    assert cli("detect", "best.onnx", "photos/a.png", "-o", "drawn.gif")[0] == 0
+    assert Image.open("drawn.gif").size == (192, 128)
+    assert cli("detect", "best.onnx", "photos/a.png", "--json", "-o", "results.json")[0] == 2
+    assert not (files / "results.json").exists()

@@ -6,7 +6,7 @@ from helpers import VOC_CFG
 
 import priorbox
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 TEXTS = {
     "json": json.dumps(VOC_CFG, indent=1),
     "toml": "# VOC\n\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in VOC_CFG.items()),

@@ -1,5 +1,10 @@
+import pickle
+
 import numpy as np
 import pytest
+from helpers import assert_same_detections, compiled_only, on_the_fallback, random_boxes, seeds
+from hypothesis import given
+from hypothesis import strategies as st
 
 import priorbox
 from priorbox._infer.masks import masks_from_crops
@@ -48,3 +53,42 @@ def test_no_detections_and_bad_input():
         priorbox.merge([tile()], ORIGINS)
     with pytest.raises(ValueError, match="their masks differ"):
         priorbox.merge([tile(), tile(masks=True)], ORIGINS)
+
+
+def test_pieces_of_different_classes_stay_apart(backend):
+    found = priorbox.merge([tile([560, 100, 640, 200, 0.9, 1]), tile([48, 100, 128, 200, 0.8, 0])], ORIGINS)
+    assert found.names == ["dog", "cat"]
+
+
+@pytest.mark.parametrize(("second", "count"), [((575, 285), 2), ((565, 305), 1)])
+def test_rotated_boxes_are_shifted_and_measured_as_they_are_turned(second, count, backend):
+    tiles = [tile([0, 0, 640, 640, 0.9, 0]), tile([0, 0, 640, 640, 0.8, 0])]
+    for each, (x, y) in zip(tiles, [(560, 300), (second[0] - 512, second[1])], strict=True):
+        each.rotated = np.float32([[x, y, 100, 10, np.pi / 4]])
+    assert priorbox.merge(tiles, ORIGINS).rotated[:, :2].tolist() == [[560, 300], list(second)][:count]
+
+
+@compiled_only
+@given(seeds, st.sampled_from([0, 0.5, 0.9]))
+def test_the_kernels_join_what_the_fallback_joins(backend, rng, threshold):
+    boxes = [random_boxes(rng, 150, (640, 640), (0.02, 0.2)) for _ in range(3)]
+    tiles = [tile(*np.c_[own, rng.random(150), rng.integers(0, 2, 150)]) for own in boxes]
+
+    def call():
+        return priorbox.merge(tiles, [(0, 0), (0, 200), (100, 100)], threshold=threshold)
+
+    assert_same_detections(call(), on_the_fallback(call))
+
+
+def test_masks_keep_their_logits_and_a_selection_only_its_own(backend):
+    rows = [[10 * k, 0, 10 * k + 9, 600, 0.5, 0] for k in range(63)]
+    tiles = [tile(*rows, masks=True), tile(*rows, masks=True)]
+    found = priorbox.merge(tiles, [(0, 0), (100, 0)])
+    assert len(pickle.dumps(found)) < 1.1 * len(pickle.dumps(tiles))
+    assert len(pickle.dumps(found[5])) < len(pickle.dumps(found)) / 30
+    assert [(top, left, crop.shape, crop.all()) for top, left, crop in found[5].masks.crops()] == [
+        (0, 50, (700, 9), True)
+    ]
+    assert found.masks.rle()[5] == masks_from_crops(found.masks.size, found[5].masks.crops()).rle()[0]
+    again = priorbox.merge([found[5:7], tile([50, 600, 59, 640, 0.5, 0], masks=True)], [(0, 0), (70, 0)])
+    assert [crop.shape for _, _, crop in again.masks.crops()] == [(710, 9), (700, 9)]

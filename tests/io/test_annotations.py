@@ -339,3 +339,19 @@ def test_labelme_and_dota(tmp_path):
         priorbox.read_annotations(tmp_path / "a.txt", image_size=99),
     ):
         assert (data.boxes.tolist(), data.class_names) == ([[10, 20, 50, 60], [25, 25, 35, 35]], {0: "ship", 1: "tank"})
+
+
+def test_a_blank_line_between_class_names_is_refused(tmp_path):
+    (tmp_path / "a.txt").write_text("1 0.5 0.5 0.2 0.2\n")
+    (tmp_path / "classes.txt").write_text("\ncat\ndog\n\n")
+    assert priorbox.read_annotations(tmp_path, image_size=99).class_names == {0: "cat", 1: "dog"}
+    (tmp_path / "classes.txt").write_text("cat\n\ndog\n")
+    with pytest.raises(ValueError, match="classes.txt: line 2 is blank"):
+        priorbox.read_annotations(tmp_path, image_size=99)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_dota_with_any_line_ends(end, tmp_path):
+    lines = ["imagesource:GoogleEarth", "gsd:0.1", "1 2 9 2 9 8 1 8 plane 0", "3 2 9 2 9 8 3 8 ship 1"]
+    (tmp_path / "a.txt").write_bytes(end.join(lines).encode())
+    assert priorbox.read_annotations(tmp_path, image_size=99).boxes.tolist() == [[1, 2, 9, 8], [3, 2, 9, 8]]

@@ -2,13 +2,16 @@
 
 import json
 import pickle
+import re
 import zipfile
 
 import flatbuffers
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import yaml
+from helpers import empty_frame, outcome
 from models import NAMES, one_object, save_onnx, ultralytics
 from onnx import helper
 
@@ -242,3 +245,114 @@ def test_damaged_and_foreign_files(tmp_path):
 def test_bad_metadata(more, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         priorbox.load(save_onnx(tmp_path / "m.onnx", [one_object()], ultralytics() | more))
+
+
+def test_the_values_overrule_the_metadata(tmp_path):
+    output = in_fractions(one_object())
+    priors = priorbox.load(save_onnx(tmp_path / "m.onnx", [output], ultralytics()))
+    assert_finds_the_dog(priors, [output])
+    with pytest.raises(ValueError, match="look like fractions"):
+        priorbox.Postprocessor(priors, "onnx")([output])
+
+
+def test_a_header_never_holds_a_guess(tmp_path, cli):
+    output = empty_frame(priorbox.preset("yolov8").resize((64, 96))).T[None]
+    path = save_onnx(tmp_path / "m.onnx", [in_fractions(output)])
+    with pytest.raises(ValueError, match="fit the exports 'onnx' and 'tflite'"):
+        priorbox.export_header(priorbox.load(path, preset="yolov8"), tmp_path / "m.h")
+    for source in [path, "--preset", "yolov8"], [save_onnx(tmp_path / "n.onnx", [in_fractions(output)], ultralytics())]:
+        assert cli("export", *source, "-o", tmp_path / "m.h")[0] == 0
+        assert "1, /* decoded */\n    0, /* format */\n    1, /* normalized */" in (tmp_path / "m.h").read_text()
+    assert (
+        "look like fractions"
+        in cli("export", path, "--preset", "yolov8", "--export", "onnx", "-o", tmp_path / "m.h")[2]
+    )
+
+
+def test_a_graph_without_a_scale_gives_boxes_in_its_input(tmp_path):
+    boxes, scores = zeros((1, 126, 4), (1, 126, 2))
+    boxes[0, 7], scores[0, 7, 1] = (28, 22, 68, 42), 0.9
+    priors = priorbox.load(save_onnx(tmp_path / "m.onnx", [boxes, scores]), preset="ppyoloe")
+    assert priorbox.Postprocessor(priors, letterbox=True)([boxes, scores], source_size=(128, 192)).boxes.tolist() == BOX
+
+
+def test_collapsed_scores_are_refused_at_once(tmp_path):
+    path = save_onnx(tmp_path / "m.onnx", [one_object()], ultralytics())
+    model = onnx.load(path)
+    model.graph.node[0].CopyFrom(helper.make_node("QuantizeLinear", ["stored_output0", "step"], ["integers"]))
+    model.graph.node.append(helper.make_node("DequantizeLinear", ["integers", "step"], ["output0"]))
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(2.55), "step"))
+    model.producer_name = "onnx.quantize"
+    onnx.save(model, path)
+    for source in path, onnxruntime.InferenceSession(path):
+        with pytest.raises(ValueError, match="steps of 2.55, which cannot hold a probability.*priorbox trim"):
+            priorbox.load(source)
+
+
+def test_raw_maps_under_the_metadata_of_a_pose_model(tmp_path):
+    maps = zeros(*((1, 64 + 3 + 15, 64 // stride, 96 // stride) for stride in (8, 16, 32)))
+    path = save_onnx(tmp_path / "m.onnx", maps, ultralytics(task="pose", kpt_shape=[5, 3]))
+    for preset in None, "yolov8_pose":
+        assert priorbox.Postprocessor(priorbox.load(path, preset=preset))([m - 9 for m in maps]).keypoints.shape == (
+            0,
+            5,
+            2,
+        )
+    assert priorbox.presets_for(path) == ["yolov8_pose", "yolo26_pose"]
+    with pytest.raises(ValueError, match="its metadata has the task 'pose'"):
+        priorbox.load(path, preset="yolov8_obb")
+
+
+def test_a_pose_preset_takes_the_files_number_of_points(tmp_path):
+    output = one_object(classes=1, label=0, more=[30, 20, 0.8] * 5)
+    priors = priorbox.load(save_onnx(tmp_path / "m.onnx", [output]), preset="yolov8_pose")
+    assert found_by(priors, [output]).keypoints.tolist() == [[[60, 40]] * 5]
+
+
+def test_early_yolov8_and_yolov9_have_no_task(tmp_path):
+    path = save_onnx(tmp_path / "m.onnx", [one_object()], {"stride": 32, "names": NAMES})
+    assert_finds_the_dog(priorbox.load(path), [one_object()])
+
+
+@pytest.mark.parametrize("version", ["8.4.1", "8.4.46"])
+def test_rtdetr_with_two_classes(version, tmp_path):
+    output = in_fractions(one_object(100, classes=2)).transpose(0, 2, 1)
+    metadata = ultralytics(names=["person", "dog"], head="RTDETRDecoder", version=version)
+    assert_finds_the_dog(priorbox.load(save_onnx(tmp_path / "m.onnx", [output], metadata)), [output])
+
+
+def test_yolov5s_prototypes_have_their_channels_first_in_tflite(tmp_path):
+    rows, prototypes = np.pad(in_fractions(V5, 2), [(0, 0), (0, 0), (0, 32)]), np.ones((1, 32, 16, 24), np.float32)
+    ports, metadata = [(rows.shape, 0, None), (prototypes.shape, 0, None)], str({"stride": 32, "names": NAMES})
+    priors = priorbox.load(save_tflite(tmp_path / "m.tflite", (NHWC, 0, None), ports, {"meta.txt": metadata}))
+    assert len(assert_finds_the_dog(priors, [rows, prototypes]).masks) == 1
+
+
+@pytest.mark.parametrize("image", [NCHW, ("batch", 3, 224, 224), ("batch", 3, "height", "width")])
+def test_a_classifier_fits_no_preset(image, tmp_path):
+    assert (
+        priorbox.presets_for(save_onnx(tmp_path / "m.onnx", zeros((1, 8)), image=image, declared=[(image[0], 8)])) == []
+    )
+
+
+def test_a_damaged_input_size_is_refused_at_once(tmp_path):
+    path = save_onnx(tmp_path / "m.onnx", zeros((1, 126, 12)), image=(1, 3, 1_048_832, 96))
+    for call in priorbox.load, priorbox.presets_for:
+        with pytest.raises(ValueError, match="above the limit of 16,384"):
+            call(path)
+
+
+def test_a_damaged_tflite_file_is_called_so(tmp_path):
+    path = save_tflite(
+        tmp_path / "m.tflite", (NHWC, 0, None), [((1, 7, 126), 0, None)], {"meta.txt": str(ultralytics())}
+    )
+    whole, messages = path.read_bytes(), []
+    for cut in range(8, len(whole), 3):
+        path.write_bytes(whole[:cut] + whole[cut + 40 :])
+        messages.append(outcome(lambda: priorbox.load(path) and ""))
+    assert sum("damaged" in message for message in messages) > 20
+    assert not [
+        message
+        for message in messages
+        if re.search("seek|buffer is|bad number|offset must", message) and "damaged" not in message
+    ]

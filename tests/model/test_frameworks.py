@@ -12,7 +12,7 @@ from priorbox import Coder
 from priorbox import frameworks as fw
 
 # Rows of the arrays that each framework's own code makes, and a digest where its arithmetic is float64.
-SAMPLES = json.loads((Path(__file__).parent / "data" / "preset_samples.json").read_text())
+SAMPLES = json.loads((Path(__file__).parents[1] / "data" / "preset_samples.json").read_text())
 
 
 def tolerance(priors):
