@@ -62,8 +62,8 @@ class Headers:
         return found
 
 
-def wrapped(text, indent):
-    return fill(text, 120, initial_indent=indent, subsequent_indent=indent, break_long_words=False)
+def wrapped(text, indent, following=None):
+    return fill(text, 120, initial_indent=indent, subsequent_indent=following or indent, break_long_words=False)
 
 
 def declared(node, indent, ending=" noexcept nogil"):

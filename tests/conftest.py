@@ -1,3 +1,4 @@
+import lzma
 import os
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
 
+import priorbox
 from priorbox import _backend
 from priorbox._cli import main
 from priorbox._variants import VARIANTS
@@ -84,3 +86,16 @@ def cli(capfd):
         return status, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def astronaut(reference):
+    return priorbox.read_photo(reference / "models" / "astronaut.png")
+
+
+@pytest.fixture(scope="session")
+def yolov8n(reference, tmp_path_factory):
+    """A trained model, as Ultralytics exports it by default."""
+    path = tmp_path_factory.mktemp("trained") / "yolov8n.onnx"
+    path.write_bytes(lzma.decompress((reference / "models" / "yolov8n.onnx.xz").read_bytes()))
+    return path

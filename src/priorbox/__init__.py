@@ -19,6 +19,7 @@ __all__ = [
     "Coverage",
     "DetectOptions",
     "Detections",
+    "Detector",
     "Format",
     "Group",
     "Identification",
@@ -95,6 +96,7 @@ if TYPE_CHECKING:
     from ._io.photos import read_photo, save_photo
     from ._model.options import DetectOptions, MatchOptions
     from ._presets import preset, preset_credit, presets
+    from ._run.detector import Detector
     from ._train.maps import flatten
     from ._train.predictions import Predictions
     from ._train.targets import SparseTargets, Targets
@@ -109,6 +111,7 @@ else:
         "._analysis.snippets": ["config_snippet"],
         "._infer.detection": ["decode", "detect", "detect_batch"],
         "._infer.detections": ["Detections"],
+        "._run.detector": ["Detector"],
         "._train.maps": ["flatten"],
         "._model.options": ["DetectOptions", "MatchOptions"],
         "._infer.postprocessor": ["Postprocessor"],

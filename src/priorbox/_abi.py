@@ -275,6 +275,16 @@ class Area(Structure):
     )
 
 
+class Pixels(Sized):
+    _fields_ = (
+        ("struct_size", c_size_t),
+        ("data", c_void_p),
+        ("row_bytes", c_size_t),
+        ("format", c_int),
+        ("area", Area),
+    )
+
+
 class Tensor(Sized):
     _fields_ = (
         ("struct_size", c_size_t),
@@ -296,6 +306,7 @@ class Outputs(Sized):
         ("tensors", POINTER(Tensor)),
         ("exported_as", POINTER(Export)),
         ("source", Source),
+        ("image", c_size_t),
     )
 
 

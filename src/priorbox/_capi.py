@@ -1,6 +1,7 @@
 """What `priorbox_import()` in priorbox.h loads."""
 
 from . import _backend
+from ._abi import Inputs
 from ._infer.postprocessor import Postprocessor, structs_of
 from ._model.options import match_request
 from ._model.priors import PriorBox
@@ -12,7 +13,7 @@ if not hasattr(_backend.kernels, "capsule"):
 capsule: object = _backend.kernels.capsule
 
 
-def described_by(model: object) -> tuple[PriorBox, Export, DetectSettings, MatchSettings, bool]:
+def described_by(model: object) -> tuple[PriorBox, Export, DetectSettings, Inputs, MatchSettings, bool]:
     if not isinstance(model, (PriorBox, Postprocessor)):
         raise TypeError(f"expected a priorbox.Postprocessor or PriorBox, got {type(model).__name__}")
     post = model if isinstance(model, Postprocessor) else Postprocessor(model)

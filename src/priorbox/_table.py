@@ -42,8 +42,11 @@ UNITS: tuple[Units, ...] = get_args(Units)
 STEP_RULES: tuple[StepRule | None, ...] = (None, *get_args(StepRule))
 OBJECTNESS: tuple[Objectness | None, ...] = (None, *get_args(Objectness))
 FORCES: tuple[Force | None, ...] = (None, *get_args(Force))
-PARTS = ("offsets", "scores", "objectness", "keypoints", "extras", "unused", "labels", "angle", "prototypes")
-TYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "bfloat16")
+PARTS = (
+    "offsets", "scores", "objectness", "keypoints", "extras", "unused", "labels", "angle", "prototypes", "count",
+    "image",
+)  # fmt: skip
+TYPES = ("float32", "float16", "int8", "uint8", "int16", "uint16", "bfloat16", "int32", "int64")
 LAYOUTS: tuple[Axes | None, ...] = (None, *get_args(Axes))
 CHANNEL_ORDERS: tuple[ChannelOrder | None, ...] = (None, *get_args(ChannelOrder))
 INTERPOLATIONS: tuple[Interpolation, ...] = get_args(Interpolation)

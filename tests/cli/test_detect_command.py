@@ -48,7 +48,7 @@ def test_a_fixed_batch(cli, files):
         ("best.onnx photos -o photos", "is an input of this command"),
         ("best.onnx photos -o one.png", "a folder for several"),
         ("best.onnx missing.png", "missing.png: No such file"),
-        ("yolov8 photos", "runs .onnx and .tflite models"),
+        ("yolov8 photos", "a model must be a folder"),
     ],
 )
 def test_mistakes(arguments, message, cli, files):
@@ -61,7 +61,7 @@ def test_info_and_export(cli, files):
     assert "classes: 3 (person, dog, " in out and "RGB channels first; float32; pixels divided by 255" in out
     assert "Outputs(" not in out and "\x1b" not in out
     assert cli("export", "best.onnx", "-o", "model.h")[0] == 0
-    assert all(word in (files / "model.h").read_text() for word in ('"dog"', "PRIORBOX_CHANNELS_RGB", "114, /* pad */"))
+    assert all(word in (files / "model.h").read_text() for word in ('"dog"', "1, /* channels */", "114, /* pad */"))
 
 
 def test_a_bare_install_is_told_the_one_extra_that_it_needs(cli, monkeypatch):

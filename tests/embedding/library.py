@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 import priorbox
-from priorbox._abi import DetectSettings, MatchSettings, Outputs, Results, Rows, Status, Tensor, Truth
+from priorbox._abi import DetectSettings, MatchSettings, Outputs, Pixels, Results, Rows, Status, Tensor, Truth
 from priorbox._infer.masks import masks_from_crops
+from priorbox._table import TYPES
 
 PATH = Path(priorbox.__file__).parent / "lib" / f"libpriorbox.{'dylib' if sys.platform == 'darwin' else 'so'}"
-TYPES = ["float32", "float16", "int8", "uint8", "int16", "uint16"]
 
 
 def filled(kind, **values):
@@ -62,13 +62,18 @@ class Model:
         return boxes
 
     @staticmethod
-    def outputs(arrays, source_size=()):
+    def outputs(arrays, source_size=(), image=0):
         tensors = (Tensor * len(arrays))(*map(tensor, arrays))
-        return byref(Outputs(tensor_count=len(arrays), tensors=tensors, source=tuple(source_size)))
+        return byref(Outputs(tensor_count=len(arrays), tensors=tensors, source=tuple(source_size), image=image))
 
-    def detect(self, arrays, source_size=()):
+    def fill_input(self, pixels, format, out, **changes):
+        given = {"data": np.ascontiguousarray(pixels), "format": format, "area": self.place(pixels.shape[:2])}
+        call("fill_input", self.handle, byref(filled(Pixels, **given | changes)), pointer(out), out.nbytes)
+        return out
+
+    def detect(self, arrays, source_size=(), image=0):
         found = Results()
-        call("detect", self.handle, self.workspace, self.outputs(arrays, source_size), None, byref(found))
+        call("detect", self.handle, self.workspace, self.outputs(arrays, source_size, image), None, byref(found))
         points = found.points
         shapes = {"boxes": (4,), "scores": (), "labels": (), "indices": (), "keypoints": points and (points, 2)}
         shapes |= {

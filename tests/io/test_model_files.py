@@ -211,7 +211,7 @@ def test_names_tell_boxes_from_four_scores(tmp_path):
 
 def test_a_model_with_its_own_nms_is_named_as_such(tmp_path):
     path = save_onnx(
-        tmp_path / "m.onnx", zeros((9, 7)), nodes=[helper.make_node("NonMaxSuppression", ["a", "b"], ["c"])]
+        tmp_path / "m.onnx", zeros((9, 8)), nodes=[helper.make_node("NonMaxSuppression", ["a", "b"], ["c"])]
     )
     for preset in None, "yolov7":
         with pytest.raises(ValueError, match="holds its own post-processing"):

@@ -69,6 +69,7 @@ def builder(
     usage: Usage | None = None,
     inputs: Inputs | None = None,
     matching: Mapping[str, Any] | None = None,
+    demo_threshold: float | None = None,
     sized: Callable[[dict[str, Any]], bool] = lambda parameters: False,
 ) -> Callable[[Callable[P, PriorBox]], Callable[P, PriorBox]]:
     """Registers a builder, checks its results for mistaken units, and leaves its arguments with them as a `Recipe`.
@@ -88,7 +89,9 @@ def builder(
             }
             # A builder's rule is that of its plain head, and its other heads may have ones that priorbox lacks.
             is_plain = priors.coder.assigner in (None, *RULES)
-            own = (usage or usage_of(priors)).changed(inputs=inputs, match_options=matching if is_plain else None)
+            own = (usage or usage_of(priors)).changed(
+                inputs=inputs, match_options=matching if is_plain else None, demo_threshold=demo_threshold
+            )
             return built_by(priors, Recipe(checked, parameters, sizes + ratios, sized(parameters), own))
 
         @wraps(build)

@@ -1,6 +1,7 @@
 """What the command line accepts."""
 
 import argparse
+import os
 import re
 from contextlib import suppress
 from typing import NoReturn, get_args
@@ -41,6 +42,11 @@ def _box(text: str) -> list[float]:
     raise argparse.ArgumentTypeError(f"expected X1,Y1,X2,Y2 with X2 > X1 and Y2 > Y1, got {text!r}")
 
 
+def _names(text: str) -> str | list[str]:
+    is_source = text.lower() in ("coco", "voc") or os.path.exists(text) or re.fullmatch(r"[^,]*\.[a-zA-Z]+", text)
+    return text if is_source else [name.strip() for name in text.split(",")]
+
+
 def _add_threshold(command: argparse.ArgumentParser) -> None:
     command.add_argument("--threshold", type=float, help="the IoU of a match; by default the model's own, or else 0.5")
 
@@ -61,7 +67,9 @@ def _add_source(
     command: argparse.ArgumentParser, name: str = "SOURCE", about: str = "a model, a config file or a preset's name"
 ) -> None:
     command.add_argument("source", metavar=name, help=about)
-    command.add_argument("--preset", metavar="NAME", help="for a model that does not say what it is; see `identify`")
+    about = "a preset's name or a saved description, for a model that does not say what it is; see `identify`"
+    command.add_argument("--preset", metavar="NAME", help=about)
+    command.add_argument("--names", type=_names, help="the classes: coco, voc, a text file, or a list such as cat,dog")
     group = command.add_argument_group("input size")
     group.add_argument("--size", type=int, help="the side of a square input, in pixels")
     group.add_argument("--height", type=int, help="the input's height, with --width")
@@ -96,12 +104,12 @@ def parser() -> argparse.ArgumentParser:
         return command
 
     detect = add("detect", "detecting.detect", "run a model on photos, and print or draw what it finds")
-    _add_source(detect, "MODEL", "an .onnx or .tflite file")
+    _add_source(detect, "MODEL", "an .onnx or .tflite file, or a folder for OpenVINO or NCNN")
     detect.add_argument("photos", metavar="PHOTO", nargs="+", help="image files, or folders of them")
     detect.add_argument("-o", "--output", metavar="PATH", help="draw on a copy: a file, or for several photos a folder")
     detect.add_argument("--overwrite", action="store_true", help="replace files in that folder that are no drawings")
     detect.add_argument("--json", action="store_true", help="print the detections as JSON")
-    detect.add_argument("--threshold", type=float, help="the least score; by default the model's own")
+    detect.add_argument("--threshold", type=float, help="the least score; by default that of the model's own demo")
     detect.add_argument("--export", help="one of the preset's exports, where several have the model's shapes")
 
     add("list", "commands.list_presets", "list the presets")
@@ -118,7 +126,9 @@ def parser() -> argparse.ArgumentParser:
     _add_source(export)
     export.add_argument("-o", "--output", metavar="FILE.h", required=True)
     export.add_argument("--name", default="model", help="the description's name in C; by default, model")
-    export.add_argument("--export", help="one of the model's exports, which `info` lists; by default the first")
+    export.add_argument(
+        "--export", help="one of the model's exports, which `info` lists; a model's file is run to find its own"
+    )
 
     identify = add(
         "identify", "commands.identify", "list the presets that fit a model, or name the one behind some priors"

@@ -5,10 +5,12 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 import priorbox
 
 from .outputs import check_output
-from .priors import priors_from
+from .priors import is_model, loading_options, priors_from
 from .tables import by, print_table, printable, shape_list
 from .wording import usage_lines
 
@@ -55,9 +57,22 @@ def generate(arguments: Namespace) -> None:
         print(f"wrote {len(priors)} priors to {arguments.output}", file=sys.stderr)
 
 
+def _after_a_frame(arguments: Namespace, priors: priorbox.PriorBox) -> priorbox.PriorBox:
+    """Only a model's values show which export it is. One that cannot be run here stays as its file describes it."""
+    try:
+        detector = priorbox.Detector(arguments.source, export=arguments.export, **loading_options(arguments))
+    except (ValueError, ImportError, OSError):
+        return priors
+    detector(np.zeros((*priors.image_size, 3), np.uint8))
+    return detector.priors
+
+
 def export(arguments: Namespace) -> None:
     check_output(arguments, arguments.output)
-    priorbox.export_header(priors_from(arguments), arguments.output, name=arguments.name, export=arguments.export)
+    priors = priors_from(arguments)
+    if is_model(arguments.source) and "op_inputs" not in priors.exports:
+        priors = _after_a_frame(arguments, priors)
+    priorbox.export_header(priors, arguments.output, name=arguments.name, export=arguments.export)
     print(f"wrote {arguments.output}", file=sys.stderr)
 
 
@@ -65,7 +80,7 @@ def identify(arguments: Namespace) -> int:
     if arguments.file is None:
         names = [name for name in priorbox.presets() if len(priorbox.preset(name)) == arguments.count]
         return _print_presets(names, f"no preset has {arguments.count} priors at its usual size")
-    if Path(arguments.file).suffix.lower() in (".onnx", ".tflite", ".xml", ".param") or Path(arguments.file).is_dir():
+    if is_model(arguments.file):
         with suppress(ValueError):
             priorbox.load(arguments.file)
             print("the model says what it is, so it needs no preset; `priorbox info` shows what was read")

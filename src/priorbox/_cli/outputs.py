@@ -24,7 +24,9 @@ def check_output(arguments: Namespace, output: str | None, suffixes: tuple[str, 
     source = arguments.source if is_file_name(arguments.source) else None
     # OpenVINO keeps a model's constants beside it.
     weights = str(Path(source).with_suffix(".bin")) if source and source.lower().endswith(".xml") else None
-    refuse_to_overwrite(output, [source, weights, vars(arguments).get("data"), vars(arguments).get("photo")])
+    refuse_to_overwrite(
+        output, [source, weights, arguments.preset, vars(arguments).get("data"), vars(arguments).get("photo")]
+    )
     if suffixes and Path(output).suffix.lower() not in suffixes:
         raise ValueError(f"{output}: the name must end in one of {', '.join(suffixes)}")
     if suffixes and not Path(output).parent.is_dir():

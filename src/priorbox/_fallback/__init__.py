@@ -1,10 +1,11 @@
 """The kernels in NumPy, for installs without a compiler. They state plainly what the compiled ones do."""
 
 from .cover import cover
+from .fill import fill_input
 from .generate import Generator
 from .masks import mask_crops, mask_logits, mask_places, mask_run_lengths
 from .nms import nms, overlapping_pairs
-from .photo import look_up, pixels_of, place_of
+from .photo import pixels_of, place_of
 from .plan import Planned
 from .reading import Reading
 from .targets import Matching
@@ -15,7 +16,7 @@ __all__ = [
     "Planned",
     "Reading",
     "cover",
-    "look_up",
+    "fill_input",
     "mask_crops",
     "mask_logits",
     "mask_places",

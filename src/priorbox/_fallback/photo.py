@@ -1,8 +1,6 @@
 """Where a photo lies in the network's input."""
 
-from typing import Any, Literal
-
-from numpy.typing import NDArray
+from typing import Literal
 
 from .._table import Convention, Place
 
@@ -38,9 +36,3 @@ def pixels_of(
     top, left, height, width = map(int, place_of(photo, image_size, resized_as.get(letterbox, letterbox)))
     is_centred = letterbox.startswith("center")
     return top * is_centred, left * is_centred, max(height, 1), max(width, 1)
-
-
-def look_up(pixels: NDArray[Any], tables: NDArray[Any], out: NDArray[Any]) -> None:
-    """`pixels` and `out` are (height, width, channels) with any strides. `tables` has 256 entries for each channel."""
-    for channel, table in enumerate(tables):
-        out[..., channel] = table[pixels[..., channel]]

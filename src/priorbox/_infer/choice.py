@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import _backend
 from .._layout import Misfit, Shape, Why
-from .._model.exports import BEFORE_OWN_OP, export_struct, idle_option, request_for
+from .._model.exports import export_struct, idle_option, request_for
 from .._model.misfits import explain_misfit
 from .._model.outputs import Outputs
 from .._model.priors import PriorBox, plan_of, usage_of
@@ -46,11 +46,6 @@ def explain_no_fit(
     """The export that came nearest to fitting says why. Finished detections come last, as any rows are near them."""
     name = max(misfits, key=lambda name: (not exports[name].finished, misfits[name].why))
     problem = explain_misfit(misfits[name], priors, export_struct(priors, exports[name]), shapes, images)
-    if name == BEFORE_OWN_OP and misfits[name].why == Why.WRONG_COUNT:
-        return (
-            "this model holds its own post-processing, so its outputs are finished detections already; priorbox reads "
-            "only the two tensors that go into that operation"
-        )
     if misfits[name].why > Why.WRONG_IMAGES:
         return problem
     if misfits[name].why == Why.WRONG_COUNT:

@@ -19,6 +19,12 @@ def _part_named(key: object) -> str | None:
     return next((part for part, words in _WORDS.items() if re.search(words, str(key), re.IGNORECASE)), None)
 
 
+def finished_part_named(key: object) -> str | None:
+    """Among finished detections, "classes" are labels and not scores."""
+    words = {"count": "num|count", "offsets": "box", "scores": "score|conf", "labels": "class|label"}
+    return next((part for part, word in words.items() if re.search(word, str(key), re.IGNORECASE)), None)
+
+
 def order_by_keys(parts: Parts, shapes: Sequence[Shape], keys: Sequence[object]) -> list[int] | None:
     """The order in which to take a dict's tensors, or None if they are in the export's order already.
 

@@ -1,26 +1,32 @@
 """From a runtime's outputs, taken whole, to detections."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from numpy import ndarray
 from numpy.typing import NDArray
 
 from .. import _checks as checks
+from .._abi import Inputs as InputsStruct
 from .._layout import MANY_IMAGES, ONE_IMAGE
 from .._model import migrations
-from .._model.exports import exports_of, request_for, structs_for_c
-from .._model.inputs import Inputs
+from .._model.exports import WITH_NMS, export_named, exports_of, request_for, structs_for_c
+from .._model.inputs import Inputs, inputs_struct
 from .._model.layer import Size
 from .._model.options import DetectOptions
-from .._model.outputs import Outputs
+from .._model.outputs import Outputs, is_listed
 from .._model.photo import Letterbox, convention_of, given_place
 from .._model.priors import PriorBox, require_priors
 from .._structs import DetectSettings, Export
 from .._table import LAYOUTS, Axes
 from .choice import Choice, with_other_units
 from .detections import Detections
+from .frames import Yuv
+from .listed import plain_export, plain_rows
 from .quantized import Quantized, gather, with_scales
+
+if TYPE_CHECKING:
+    from .prepare import Preparer
 
 
 def _flattened(outputs: Any) -> list[Any]:
@@ -44,20 +50,14 @@ def _keys_of(export: Outputs) -> tuple[tuple[str, ...], frozenset[str]]:
     return export.names or (), frozenset(name for name, columns in pairs if columns and columns[0][0] != "prototypes")
 
 
-def _preparer(priors: PriorBox, inputs: Inputs | None) -> Any:
-    from .prepare import Preparer  # It imports OpenCV.
-
-    return Preparer(inputs, priors.image_size)
-
-
 @checks.public
 class Postprocessor:
     """Turns a model's outputs, as its runtime returns them, into `Detections`. Threads can share one.
 
     Args:
         priors: the model's, at its input size. Their `detect_options` are the defaults here.
-        export: a name in `priors.exports`, or your own `Outputs`. By default the shapes of the outputs choose it, and
-            where several exports have those shapes, the values of the first outputs that are not all zeros.
+        export: a name in `priors.exports`, a form with NMS inside, or your own `Outputs`. By default the shapes of the
+            outputs choose it, and where several exports have those, the values of the first that are not all zeros.
         letterbox: how photos are put into the input, as for `detect`.
         layout: "nchw" or "nhwc", for shapes that would allow both.
         **options: those of `DetectOptions`. An `activation` overrides the export's.
@@ -73,7 +73,7 @@ class Postprocessor:
         **options: Unpack[DetectOptions],
     ) -> None:
         self._priors, exports = require_priors(priors), exports_of(priors)
-        self._arguments = {"export": export, "letterbox": letterbox, "layout": layout, **options}
+        self._arguments: dict[str, Any] = {"export": export, "letterbox": letterbox, "layout": layout, **options}
         if isinstance(export, Outputs):
             exports, export = {"given": export}, "given"
         elif isinstance(export, str) and export not in exports:
@@ -81,8 +81,15 @@ class Postprocessor:
         if checks.choice("layout", layout, LAYOUTS):
             exports = {name: outputs.replace(layout=layout) for name, outputs in exports.items()}
         self._options = dict[str, Any](options)
-        self._exports = exports = with_other_units(exports) if export is None else exports
-        self._tried = list(exports) if export is None else [checks.choice("export", export, list(exports))]
+        if export is None:
+            self._exports = exports = with_other_units(exports)
+            self._tried = list(exports)
+        else:
+            self._exports = exports = exports | {export: export_named(exports, export)}
+            self._tried = [export]
+        listed = {name: exports[name] for name in self._tried if is_listed(exports[name])}
+        self._listed_exports = listed if export else WITH_NMS | listed
+        self._listed: tuple[Outputs, Postprocessor] | None = None  # The one that fitted last, and what reads its rows.
         self._names = list(dict.fromkeys(_keys_of(exports[name]) for name in self._tried if exports[name].names))
         if letterbox is not None:
             is_place = checks.is_list(letterbox)
@@ -90,7 +97,7 @@ class Postprocessor:
         first = exports[self._tried[0]]
         self._letterbox = request_for(priors, first, self._options)[1]  # Bad options are refused now.
         self._quantization, self._inputs = first.quantization, first.inputs or priors.inputs
-        self._prepare: Any = None
+        self._preparer: Preparer | None = None
         self._choices: dict[object, Choice] = {}
 
     @property
@@ -98,12 +105,16 @@ class Postprocessor:
         """The description that this object was made from."""
         return self._priors
 
-    def prepare(self, photo: Any, *, bgr: bool = False, letterbox: Letterbox = None, out: Any = None) -> NDArray[Any]:
+    def prepare(
+        self, photo: Any, *, bgr: bool = False, yuv: Yuv | None = None, letterbox: Letterbox = None, out: Any = None
+    ) -> NDArray[Any]:
         """The model's input tensor, with the photo placed as this object maps boxes back. It needs the `prepare` extra.
 
         Args:
             photo: uint8, as (height, width, 3) or grey as (height, width). Or a list of such, of any sizes.
             bgr: the photo has blue first, as OpenCV reads it.
+            yuv: it is a camera's frame, in BT.601 with limited range. "nv12", "nv21" and "i420" are
+                (height * 3 // 2, width), and "yuyv" and "uyvy" are (height, width, 2).
             letterbox: where to put it, if not where the model's usually go. Pass the same with the outputs.
             out: an earlier result, or an array like it, to be filled.
 
@@ -114,8 +125,8 @@ class Postprocessor:
             ValueError: the photo is RGBA or has another shape, or `priors.inputs` lacks a value.
             TypeError: the photo is not uint8.
         """
-        self._prepare = self._prepare or _preparer(self._priors, self._inputs)
-        return self._prepare(photo, checks.flag("bgr", bgr), self._letterbox if letterbox is None else letterbox, out)  # type: ignore[no-any-return]
+        letterbox = self._letterbox if letterbox is None else letterbox
+        return preparer_of(self)(photo, checks.flag("bgr", bgr), yuv, letterbox, out)
 
     def __call__(self, outputs: Any, *, source_size: Size | None = None, letterbox: Letterbox = None) -> Detections:
         """One image's detections.
@@ -151,6 +162,29 @@ class Postprocessor:
         Postprocessor.__init__(self, **state)
 
     def _detect(self, given: Any, images: int, source_size: Any, letterbox: Any) -> list[Detections]:
+        if self._listed and (found := self._detect_listed(*self._listed, given, images, source_size, letterbox)):
+            return found
+        try:
+            choice, outputs, on_device = self._choice_for(given, images)
+        except (ValueError, TypeError):
+            for name, export in self._listed_exports.items():
+                if plain_rows(export, given, None) is not None:
+                    plain = self._priors.replace(exports={name: plain_export(export)})
+                    self._listed = export, Postprocessor(plain, **dict[str, Any](self._arguments, export=name))
+                    return self._detect(given, images, source_size, letterbox)
+            raise
+        return (choice.settled or choice.settle(outputs, on_device)).detect(outputs, on_device, source_size, letterbox)
+
+    def _detect_listed(
+        self, export: Outputs, reader: "Postprocessor", given: Any, images: int, source_size: Any, letterbox: Any
+    ) -> list[Detections] | None:
+        has_one_for_each = checks.is_list(source_size) and all(map(checks.is_list, source_size))
+        rows = plain_rows(export, given, len(source_size) if has_one_for_each else None)
+        if rows is not None and images == ONE_IMAGE and len(rows) > 1:
+            raise ValueError(f"these outputs hold the detections of {len(rows)} images; pass them to batch")
+        return None if rows is None else reader._detect([rows], images, source_size, letterbox)
+
+    def _choice_for(self, given: Any, images: int) -> tuple[Choice, list[Any], bool]:
         keys = None
         if type(given) is not list and hasattr(given, "keys"):
             if names := next((names for names, needed in self._names if needed <= set(given.keys())), None):
@@ -164,11 +198,30 @@ class Postprocessor:
         shapes, on_device = gather("outputs", given, outputs)
         choice = self._choices.get(key := (shapes, images, keys))
         if choice is None:
-            known = self._priors, self._exports, self._tried, self._options
-            choice = checks.made_once(self._choices, key, Choice, *known, *key)
-        return (choice.settled or choice.settle(outputs, on_device)).detect(outputs, on_device, source_size, letterbox)
+            exports = {name: export for name, export in self._exports.items() if not is_listed(export)}
+            if not (tried := [name for name in self._tried if name in exports]):
+                name = self._tried[0]
+                raise ValueError(f"outputs of {list(shapes)} do not fit the export {name!r}, {self._exports[name]}")
+            choice = checks.made_once(self._choices, key, Choice, self._priors, exports, tried, self._options, *key)
+        return choice, outputs, on_device
 
 
-def structs_of(post: Postprocessor) -> tuple[Export, DetectSettings]:
+def preparer_of(post: Postprocessor) -> "Preparer":
+    if post._preparer is None:
+        from .prepare import Preparer  # It imports OpenCV.
+
+        post._preparer = Preparer(post._inputs, post.priors.image_size)
+    return post._preparer
+
+
+def settled_export(post: Postprocessor) -> dict[str, Outputs] | None:
+    """The export that its outputs have turned out to be, under its name."""
+    if post._listed:
+        return dict.fromkeys(post._listed[1]._tried, post._listed[0])
+    return next(({c.settled.name: c.settled.export} for c in list(post._choices.values()) if c.settled), None)
+
+
+def structs_of(post: Postprocessor) -> tuple[Export, DetectSettings, InputsStruct]:
     """For C, which takes the export that was named or else the first."""
-    return structs_for_c(post.priors, post._exports[post._tried[0]], post._options)
+    export = post._exports[post._tried[0]]
+    return *structs_for_c(post.priors, export, post._options), inputs_struct(post._inputs or Inputs())

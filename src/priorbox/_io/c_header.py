@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _checks as checks
-from .._model.exports import exports_of, structs_for_c
-from .._model.inputs import Inputs
+from .._model.exports import export_named, exports_of, names_for, structs_for_c
+from .._model.inputs import inputs_struct
 from .._model.layer import Layer
 from .._model.options import match_request
 from .._model.outputs import Outputs
-from .._model.priors import PriorBox, names_by_label, recipe_of, require_priors
+from .._model.priors import PriorBox, recipe_of, require_priors
 from .._model.training_rule import own_match_options, why_untrainable
 from .c_names import c_identifier
 from .files import FilePath, replacing, suffix_among
@@ -123,7 +122,7 @@ def _filled(kind: str, name: str, struct: Structure, **pointers: str) -> str:
 def _usage(priors: PriorBox, export: Outputs, name: str) -> list[str]:
     struct, detect = structs_for_c(priors, export, {})
     thresholds = [_value(value, c_float) for value in detect.score_thresholds[: detect.threshold_count]]
-    names = [_c_text(text.encode(errors="replace")) for text in names_by_label(priors) or ()]
+    names = [_c_text(text.encode(errors="replace")) for text in names_for(priors, export) or ()]
     pointer = f"{name}_thresholds" if thresholds else "NULL"
     return [
         _filled("priorbox_export", f"{name}_export", struct),
@@ -132,24 +131,6 @@ def _usage(priors: PriorBox, export: Outputs, name: str) -> list[str]:
         _filled("priorbox_match_settings", f"{name}_match", match_request(own_match_options(priors)).settings),
         *[_array("char *const", f"{name}_names", names)] * bool(names),
     ]
-
-
-def _inputs(inputs: Inputs, name: str) -> str:
-    step, zero_point = inputs.quantization or (1.0, 0)
-    return _constant(
-        "priorbox_inputs",
-        f"{name}_inputs",
-        channels=_named("CHANNELS_", inputs.channels),
-        scale=inputs.scale or 0,
-        mean=np.broadcast_to(inputs.mean, 3).tolist(),
-        std=np.broadcast_to(inputs.std, 3).tolist(),
-        pad=-1 if inputs.pad is None else inputs.pad,
-        layout=_named("LAYOUT_", inputs.layout),
-        type=_named("", inputs.dtype),
-        step=step,
-        zero_point=zero_point,
-        interpolation=_named("RESIZE_", inputs.interpolation),
-    )
 
 
 def export_header(
@@ -177,7 +158,7 @@ def export_header(
             "or pass the priors of a Detector that has seen a frame"
         )
     if not isinstance(export, Outputs):
-        export = exports[next(iter(exports)) if export is None else checks.choice("export", export, list(exports))]
+        export = exports[next(iter(exports))] if export is None else export_named(exports, export)
     inputs = export.inputs or priors.inputs
     description = _constant(
         "priorbox_description",
@@ -193,7 +174,7 @@ def export_header(
         exported_as=_Code(f"&{name}_export"),
         detect=_Code(f"&{name}_detect"),
         match=_Code(f"&{name}_match"),
-        name_count=len(names_by_label(priors) or ()),
+        name_count=len(names_for(priors, export) or ()),
         names=_Code(f"{name}_names" if priors.names else "NULL"),
         inputs=_Code(f"&{name}_inputs" if inputs else "NULL"),
     )
@@ -203,7 +184,7 @@ def export_header(
         "#include <priorbox/priorbox.h>",
         *_boxes(priors, name),
         *_usage(priors, export, name),
-        *([_inputs(inputs, name)] if inputs else []),
+        *([_filled("priorbox_inputs", f"{name}_inputs", inputs_struct(inputs))] if inputs else []),
         description,
         "#endif\n",
     ]

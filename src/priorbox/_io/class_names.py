@@ -1,8 +1,13 @@
 """Lists of class names: the usual data sets', and those in text files."""
 
+import os
+from collections.abc import Mapping, Sequence
+
 from .. import _checks as checks
+from .._model.priors import PriorBox
 from .files import MAX_CONFIG_BYTES, FilePath, read_text
 
+Names = Sequence[str] | Mapping[int, str] | FilePath
 # In the order of the models that have 80 and 20 classes.
 DATA_SETS = {
     "coco": (
@@ -39,3 +44,18 @@ def read_names(path: FilePath) -> list[str]:
             if not lines[k]:
                 raise ValueError(f"line {k + 1} is blank, so the later names' numbers are in doubt; remove or name it")
         return [lines[k] for k in named]
+
+
+def with_names(priors: PriorBox, names: Names | None) -> PriorBox:
+    count = priors.num_classes
+    if isinstance(names, str) and names.lower() in DATA_SETS:
+        names = data_set_names(names.lower(), count)
+    elif isinstance(names, (str, os.PathLike)):
+        if not (os.path.splitext(names)[1] or os.path.exists(names)):
+            raise ValueError(f"names must be a list, a text file, 'coco' or 'voc', got {checks.shown(names)}")
+        names = read_names(names)
+    named = priors.replace(names=names)
+    if count not in (None, named.num_classes):
+        advice = "; leave out the background" * (named.num_classes == (count or 0) + 1)
+        raise ValueError(f"names has {named.num_classes} entries, but the model has {count} classes{advice}")
+    return named

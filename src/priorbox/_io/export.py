@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -116,12 +116,21 @@ def save_boxes(priors: PriorBox, target: FilePath | BinaryIO, *, name: str = "pr
         write(file)
 
 
-def save(priors: PriorBox, path: FilePath) -> None:
+def save(priors: PriorBox, path: FilePath, *, model: FilePath | Any = None) -> None:
     """Writes `priors.to_dict()` as a .json file, which `load` reads. It appears only once it is complete.
 
+    Args:
+        model: an .onnx file or an `onnx.ModelProto`. `path` is then a copy of it with the description inside, so
+            that `load`, `Detector` and every command need nothing else.
+
     Raises:
+        ValueError: the priors do not fit the model.
         OSError: the file cannot be written.
     """
+    if model is not None:
+        from .models import save_described
+
+        return save_described(require_priors(priors), path, model)
     suffix_among(path, [".json"])
     with replacing(path) as file:
         _write_within_limit(file, [json.dumps(require_priors(priors).to_dict(), indent=1).encode(), b"\n"])

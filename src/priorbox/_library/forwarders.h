@@ -26,6 +26,10 @@ priorbox_status priorbox_place(const priorbox_handle *a0, size_t a1, size_t a2, 
     return of(a0).call.place(a0, a1, a2, a3, a4);
 }
 
+priorbox_status priorbox_fill_input(const priorbox_handle *a0, const priorbox_pixels *a1, void *a2, size_t a3) {
+    return of(a0).call.fill_input(a0, a1, a2, a3);
+}
+
 priorbox_status priorbox_create_workspace(priorbox_workspace **a0) {
     return of(NULL).call.create_workspace(a0);
 }

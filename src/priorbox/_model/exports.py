@@ -9,10 +9,17 @@ from .._abi import MAX_SCALED
 from .._structs import Columns, DetectSettings, Export
 from .options import DetectRequest, detect_request
 from .outputs import Outputs
-from .priors import PriorBox, usage_of
+from .priors import PriorBox, names_by_label, usage_of
 
-BEFORE_OWN_OP = "op_inputs"  # The export of a model that goes on to finish its detections itself.
 _ABOUT_NMS = ("nms", "iou_threshold", "overlap", "beta", "sigma", "plus_one")
+# The forms of a model with NMS inside. A converter adds that to any model, so these are open to all priors.
+WITH_NMS = {
+    "tflite_op": Outputs(["offsets", "labels", "scores", "count"], decoded="yxyx", normalized=True),
+    "tflite_op_tf2": Outputs(["scores", "offsets", "count", "labels"], decoded="yxyx", normalized=True),
+    "tensorrt_nms": Outputs(["count", "offsets", "scores", "labels"], decoded="xyxy"),
+    "yolov7_end2end": Outputs([{"image": 1, "offsets": None, "labels": 1, "scores": 1}], decoded="xyxy"),
+    "hailo_nms": Outputs([{"offsets": None, "scores": 1}], decoded="yxyx", normalized=True, by_class=True),
+}
 
 
 def exports_of(priors: PriorBox) -> dict[str, Outputs]:
@@ -21,10 +28,37 @@ def exports_of(priors: PriorBox) -> dict[str, Outputs]:
     return priors.exports or {"default": Outputs(parts, activation=priors.detect_options.get("activation"))}
 
 
+def export_named(exports: Mapping[str, Outputs], name: str) -> Outputs:
+    known = {**exports, **WITH_NMS, **exports}
+    return known[checks.choice("export", name, list(known))]
+
+
+def names_for(priors: PriorBox, export: Outputs) -> tuple[str, ...] | None:
+    """By label. Finished detections do not count a background."""
+    return priors.names if export.finished else names_by_label(priors)
+
+
+def _labels(classes: Any, names: tuple[str, ...] | None) -> Any:
+    """`classes`, with numbers in place of any names."""
+    listed = [classes] if isinstance(classes, str) else classes
+    if not (isinstance(listed, (list, tuple, set, frozenset)) and any(isinstance(entry, str) for entry in listed)):
+        return classes
+    labels = [entry for entry in listed if not isinstance(entry, str)]
+    for name in (entry for entry in listed if isinstance(entry, str)):
+        if names is None:
+            raise ValueError(f"classes has the name {checks.shown(name)}, but the model's are not known; pass names=")
+        if name not in names:
+            raise ValueError(f"the model has no class named {checks.shown(name)}{checks.suggestion(name, names)}")
+        labels += [label for label, own in enumerate(names) if own == name]
+    return labels
+
+
 def request_for(priors: PriorBox, export: Outputs, given: Mapping[str, Any]) -> tuple[DetectRequest, Any]:
     """The user's options over the export's, and those over the model's. The letterbox among them is returned apart."""
     options = {**priors.detect_options, "activation": export.activation, **(export.options or {}), **given}
     letterbox = options.pop("letterbox", False)
+    if "classes" in given:
+        options["classes"] = _labels(given["classes"], names_for(priors, export))
     return detect_request(options, letterbox), letterbox
 
 
@@ -86,6 +120,8 @@ def parts_struct(priors: PriorBox, tensors: list[list[str]], layout: Any) -> Exp
 
 def structs_for_c(priors: PriorBox, export: Outputs, given: Mapping[str, Any]) -> tuple[Export, DetectSettings]:
     """C has one export, and its settings before it has seen any outputs."""
+    if export.by_class:
+        raise ValueError("this export's outputs are lists and not tensors, so it cannot be read in C")
     request, background = request_for(priors, export, given)[0], None if export.finished else priors.coder.background
     if priors.num_classes:
         columns = priors.num_classes + (background is not None)

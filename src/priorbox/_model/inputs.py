@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, get_args
 
+from .. import _abi
 from .. import _checks as checks
-from .._table import CHANNEL_ORDERS, INTERPOLATIONS, LAYOUTS, Axes, ChannelOrder, Interpolation
+from .._table import CHANNEL_ORDERS, INTERPOLATIONS, LAYOUTS, TYPES, Axes, ChannelOrder, Interpolation
 
 InputType = Literal["float32", "float16", "int8", "uint8", "int16", "uint16"]
 Quantization = tuple[float, int]
@@ -28,7 +29,7 @@ class Inputs:
         dtype: "float32" or "float16", or "int8", "uint8", "int16" or "uint16".
         quantization: the (scale, zero point) of an integer type. Without it, values are only rounded.
         interpolation: OpenCV's "linear" or "cubic" resize, or "warp": a linear one that puts the centre of the photo's
-            first pixel on the corner of its place, as `warpPerspective` does.
+            first pixel on the corner of its place, as MediaPipe does. Without `pad`, it repeats the photo's edge.
     """
 
     channels: ChannelOrder | None = None
@@ -71,6 +72,23 @@ class Inputs:
         """The fields that are not at their defaults."""
         values = ((entry, getattr(self, entry.name)) for entry in fields(self))
         return {entry.name: value for entry, value in values if value != entry.default}
+
+
+def inputs_struct(inputs: Inputs) -> _abi.Inputs:
+    step, zero_point = inputs.quantization or (1, 0)
+    mean, std = (tuple(v) if isinstance(v, Sequence) else (v,) for v in (inputs.mean, inputs.std))
+    return _abi.Inputs(
+        channels=CHANNEL_ORDERS.index(inputs.channels),
+        scale=inputs.scale or 0,
+        mean=(mean * 3)[:3],
+        std=(std * 3)[:3],
+        pad=-1 if inputs.pad is None else inputs.pad,
+        layout=LAYOUTS.index(inputs.layout),
+        type=TYPES.index(inputs.dtype),
+        step=step,
+        zero_point=zero_point,
+        interpolation=INTERPOLATIONS.index(inputs.interpolation),
+    )
 
 
 def checked_inputs(name: str, given: Any) -> Inputs:

@@ -21,7 +21,7 @@ class DetectOptions(TypedDict, total=False):
     Attributes:
         activation: None (the default) for probabilities, or "softmax" or "sigmoid" for logits.
         score_threshold: a score counts when strictly above this (0.5). One number, or one for each column.
-        classes: keep only these columns, after the activation.
+        classes: keep only these columns, after the activation. `Detector` and `Postprocessor` also take their names.
         best_class: each prior stands only for its best class, and is dropped if that one does not count.
         iou_threshold: a box is suppressed when its IoU with a kept one is strictly above this (0.45).
         nms: "per_class" (the default); "per_layer", which is also per class; "across_classes", on each prior's best
@@ -47,7 +47,7 @@ class DetectOptions(TypedDict, total=False):
 
     activation: Activation | None
     score_threshold: float | Sequence[float]
-    classes: Sequence[int] | None
+    classes: Sequence[int | str] | None
     best_class: bool
     iou_threshold: float
     nms: Suppression

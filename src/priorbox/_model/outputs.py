@@ -13,6 +13,7 @@ from .options import frozen_detect_options
 Columns = tuple[tuple[str, int | None], ...]
 Tensor = str | Mapping[str, int | None] | Sequence[Sequence[Any]] | None
 Channels = Literal["shape", "column"]
+COUNT = (("count", None),)
 _ROWS = ({"n"}, {"r"}, {"h", "w"}, {"h", "w", "a"})
 
 
@@ -30,7 +31,9 @@ class Outputs:
             None stands for the coder's number of offsets, for one objectness or angle, and else for all the rest.
             The entry "prototypes" is a whole tensor that may be left out. The extras are its coefficients.
             A part's name alone stands for `{name: None}`, and None for a whole tensor that is passed over.
-            A tensor with "labels" holds finished detections, one a row, in place of a row for each prior.
+            A tensor with "labels" holds finished detections, one a row, in place of a row for each prior. With them,
+            the entry "count" is a tensor of how many rows each image has, or the column "image" says whose each is.
+        by_class: finished detections come as a list with an array for each class, whose rows are a box and a score.
         axes: each entry's axes, such as "b k n" or "b ak h w", or None to infer them. Each axis has a word, with a
             letter for each thing that it runs through: b for the images, k for a row's columns, n for the rows of all
             layers, r for those of one layer, h and w for its grid's rows and columns, and a for a cell's shapes.
@@ -73,6 +76,7 @@ class Outputs:
     stated: bool = False
     quantization: tuple[Quantization | None, ...] | None = None
     inputs: Inputs | None = None
+    by_class: bool = False
 
     def __init__(
         self,
@@ -95,12 +99,15 @@ class Outputs:
         stated: bool = False,
         quantization: Sequence[Quantization | None] | None = None,
         inputs: Inputs | None = None,
+        by_class: bool = False,
     ) -> None:
         checked = tuple(checks.each("tensors", tensors, _columns, least=1))
         parts = [part for columns in checked for part, _ in columns or () if part != "unused"]
         if len(set(parts)) < len(parts) or not {"offsets", "scores"} <= set(parts):
             raise ValueError(f"tensors must hold offsets and scores, and no part twice, got {parts}")
-        if "labels" in parts and (decoded is None or "objectness" in parts):
+        if by_class or {"count", "image"} & set(parts):
+            _check_listed(checked, parts, by_class)
+        if ("labels" in parts or by_class) and (decoded is None or "objectness" in parts):
             raise ValueError("finished detections, which have labels, need decoded boxes and no objectness")
         if "prototypes" in parts and ("extras" not in parts or (("prototypes", None),) not in checked):
             raise ValueError("prototypes must be a tensor of their own, and need extras as their coefficients")
@@ -129,12 +136,13 @@ class Outputs:
             if quantization is None
             else tuple(checks.each("quantization", quantization, scale_and_zero)),
             inputs=None if inputs is None else checked_inputs("inputs", inputs),
+            by_class=checks.flag("by_class", by_class),
         )
 
     @property
     def finished(self) -> bool:
         """Whether its rows are finished detections, and not priors."""
-        return self.has("labels")
+        return self.has("labels") or self.by_class
 
     def has(self, part: str) -> bool:
         """Whether one of its tensors holds this part."""
@@ -153,6 +161,21 @@ class Outputs:
         others = "".join(f", {name}={value!r}" for name, value in list(self.changed_fields().items())[1:])
         tensors = [c and (c[0][0] if c == ((c[0][0], None),) else dict(c)) for c in self.tensors]
         return f"Outputs({tensors}{others})"
+
+
+def is_listed(export: Outputs) -> bool:
+    """Whether its rows must be sorted out by a count, by image or by class before the kernels can read them."""
+    return export.by_class or export.has("count") or export.has("image")
+
+
+def _check_listed(tensors: tuple[Columns | None, ...], parts: list[str], by_class: bool) -> None:
+    if by_class and (len(tensors), parts) != (1, ["offsets", "scores"]):
+        raise ValueError("by_class needs one entry in tensors, with offsets and then scores")
+    others = sorted(set(parts) - {"offsets", "scores"})
+    if not by_class and others != ["image", "labels"] and (others != ["count", "labels"] or COUNT not in tensors):
+        raise ValueError(
+            f"a count, as a tensor of its own, or an image goes with only offsets, scores and labels, got {parts}"
+        )
 
 
 def _for_each(name: str, given: Any, check: Callable[[str, Any], Any], tensors: int) -> tuple[Any, ...] | None:
@@ -194,7 +217,10 @@ def _columns(name: str, given: Any) -> Columns | None:
     )
     if (
         not columns
-        or sum(count is None and part not in ("offsets", "objectness", "labels", "angle") for part, count in columns)
+        or sum(
+            count is None and part not in ("offsets", "objectness", "labels", "angle", "image")
+            for part, count in columns
+        )
         > 1
     ):
         raise ValueError(f"{name} needs a part, and only one can take the remaining columns, got {checks.shown(given)}")

@@ -58,9 +58,13 @@ def _checked_photo(image_size: tuple[int, int], source_size: Any, letterbox: Any
     return np.array([[*photo, *place]], np.float64)
 
 
+def _is_entry(value: Any) -> bool:
+    return value is None or isinstance(value, (str, bool)) or checks.is_list(value)
+
+
 def per_image(name: str, value: Any, images: int) -> Any:
     """From a list with one tuple for each image, or from one value for all."""
-    if not checks.is_list(value) or (len(value) and not any(v is None or checks.is_list(v) for v in value)):
+    if not checks.is_list(value) or (len(value) and not any(map(_is_entry, value))):
         return [value] * images
     if len(value) != images:
         raise ValueError(f"{name} has {len(value)} entries, but there are {images} images")

@@ -152,6 +152,11 @@ class PriorBox:
         return dict(self._usage.detect_options)
 
     @property
+    def demo_threshold(self) -> float | None:
+        """The least score that its project's demo shows, where the model's own is meant for mAP. `Detector` uses it."""
+        return self._usage.demo_threshold
+
+    @property
     def match_options(self) -> dict[str, Any]:
         """The options that give the matches of the model's own project, as far as they are known."""
         return dict(self._usage.match_options)
@@ -279,6 +284,7 @@ class PriorBox:
         names: Sequence[str] | Mapping[int, str] | None = None,
         num_classes: int | None = None,
         inputs: Inputs | None = None,
+        demo_threshold: float | None = None,
     ) -> "PriorBox":
         """The same boxes, with others for the arguments that are given."""
         other = self._copy()
@@ -292,6 +298,7 @@ class PriorBox:
             names=names,
             num_classes=num_classes,
             inputs=inputs,
+            demo_threshold=demo_threshold,
         )
         return other
 

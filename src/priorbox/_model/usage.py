@@ -20,6 +20,7 @@ class Usage(NamedTuple):
     # The numbers of score columns that other published models' outputs would seem to have, with those models.
     lookalikes: Mapping[int, str] = {}
     inputs: Inputs | None = None
+    demo_threshold: float | None = None
 
     def changed(self, **given: Any) -> "Usage":
         """With those that are not None checked and taken. Names bring their count, and another count drops them."""
@@ -28,6 +29,9 @@ class Usage(NamedTuple):
             raise ValueError(f"names has {len(new['names'])} entries, but num_classes is {new['num_classes']}")
         if new.get("num_classes", self.num_classes) != self.num_classes:
             new.setdefault("names", None)
+        threshold = self.detect_options.get("score_threshold")
+        if threshold is not None and new.get("detect_options", self.detect_options).get("score_threshold") != threshold:
+            new.setdefault("demo_threshold", None)  # Whoever chose another means it to be used.
         return self._replace(**new) if new else self
 
 
@@ -68,5 +72,6 @@ _CHECKS: dict[str, Callable[[str, Any], Any]] = {
     "exports": _exports,
     "inputs": checked_inputs,
     "names": _names,
+    "demo_threshold": lambda name, value: checks.number(name, value, 0, 1),
     "num_classes": lambda name, value: checks.integer(name, value, high=MAX_CLASSES),
 }

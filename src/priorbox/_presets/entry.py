@@ -21,6 +21,7 @@ class Preset(NamedTuple):
     detect_options: dict[str, Any] | None = None
     match_options: dict[str, Any] | None = None
     inputs: Inputs | None = None
+    demo_threshold: float | None = None
 
     def build(self) -> PriorBox:
         priors = self.builder(self.image_size, **self.parameters)
@@ -31,4 +32,5 @@ class Preset(NamedTuple):
             detect_options=options,
             match_options=self.match_options,
             inputs=self.inputs,
+            demo_threshold=self.demo_threshold,
         )

@@ -159,6 +159,7 @@ _DETECTING: dict[str, dict[str, Any]] = {
     "mediapipe_efficientdet_lite0 mediapipe_model_maker": {
         "activation": None, "iou_threshold": 0.3, "nms": "across_classes"},
 }
+_DEMO_THRESHOLDS = {"ssd300*": 0.6, "qfgaohao_mobilenet": 0.4, "caffe_ssd*": 0.5, "efficientdet_*": 0.4}
 _BEST = {"threshold": 0.5, "force": "best", "float32_corners": True}
 _MATCHING: dict[str, dict[str, Any]] = {
     "ssd300* torchvision_ssd* qfgaohao_mobilenet": _BEST,
@@ -206,6 +207,7 @@ PRESETS = {
         detect_options=_entry_for(name, _DETECTING),
         match_options=_entry_for(name, _MATCHING),
         inputs=_entry_for(name, _INPUTS),
+        demo_threshold=_entry_for(name, _DEMO_THRESHOLDS),
     )
     for name, entry in _BOXES.items()
 }

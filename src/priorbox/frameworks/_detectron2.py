@@ -19,7 +19,7 @@ def _yaml(key: str, value: list[Any]) -> list[str]:
     return [f"{key.upper()}: {value if isinstance(value[0], list) else [value]}"]
 
 
-@builder("sizes", ratios=("aspect_ratios",), syntax=_yaml, usage=_USAGE)
+@builder("sizes", ratios=("aspect_ratios",), syntax=_yaml, usage=_USAGE, demo_threshold=0.5)
 def detectron2(
     image_size: Size,
     *,

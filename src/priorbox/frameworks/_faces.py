@@ -51,7 +51,7 @@ _CAFFE_PADDED = inputs.CAFFE.replace(pad=115)
 _ULTRALIGHT = known(SCORES_FIRST_EXPORTS, score_threshold=0.7, iou_threshold=0.3, top_k=200)
 
 
-@builder("min_sizes", syntax=syntax.dict_entry, usage=_RETINAFACE, inputs=_CAFFE_PADDED)
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_RETINAFACE, inputs=_CAFFE_PADDED, demo_threshold=0.6)
 def retinaface(
     image_size: Size,
     *,
@@ -96,7 +96,7 @@ def insightface_retinaface(
     return PriorBox(image_size, layers, normalized=False, coder=Coder(1, inset=0.5, assigner="other"))
 
 
-@builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES, inputs=_CAFFE_PADDED)
+@builder("min_sizes", syntax=syntax.dict_entry, usage=_FACEBOXES, inputs=_CAFFE_PADDED, demo_threshold=0.5)
 def faceboxes(
     image_size: Size,
     *,

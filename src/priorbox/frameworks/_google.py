@@ -83,6 +83,7 @@ def mediapipe(
     syntax=syntax.protobuf,
     usage=_TENSORFLOW,
     sized=lambda parameters: "anchor_offsets" in parameters,
+    demo_threshold=0.5,
 )
 def tfod_ssd(
     image_size: Size,

@@ -24,7 +24,7 @@ _ANCHOR_HEAD = known({"logits": Outputs(["scores", "offsets"], activation="sigmo
 _SSD_HEAD = known({"logits": Outputs(["scores", "offsets"], activation="softmax", background_last=True)})
 
 
-@builder("scales", "base_sizes", "octave_base_scale", ratios=("ratios",), usage=_ANCHOR_HEAD)
+@builder("scales", "base_sizes", "octave_base_scale", ratios=("ratios",), usage=_ANCHOR_HEAD, demo_threshold=0.3)
 def mmdet_anchors(
     image_size: Size,
     *,
@@ -75,7 +75,7 @@ def _derived_sizes(input_size: int, ratio_range: Numbers, layers: int) -> list[i
     return [input_size * percent // 100 for percent in (first, *(low + k * step for k in range(layers)))]
 
 
-@builder("min_sizes", "max_sizes", ratios=("ratios",), usage=_SSD_HEAD)
+@builder("min_sizes", "max_sizes", ratios=("ratios",), usage=_SSD_HEAD, demo_threshold=0.3)
 def mmdet_ssd(
     image_size: Size,
     *,

@@ -11,7 +11,7 @@ from .._model.outputs import Outputs
 from .._model.priors import PriorBox, mistaken_for
 
 
-@builder(inputs=Inputs("bgr", 1, pad=114, layout="nchw"), matching={"rule": "simota"})
+@builder(inputs=Inputs("bgr", 1, pad=114, layout="nchw"), matching={"rule": "simota"}, demo_threshold=0.3)
 def yolox(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None) -> PriorBox:
     """YOLOX, with the options of its ONNX demo."""
     row = Outputs([{"offsets": None, "objectness": 1, "scores": None}])
@@ -64,7 +64,7 @@ _NANODET_INPUTS = inputs.IMAGENET_BGR.replace(pad=0, interpolation="warp")
 _NANODET = {"score_threshold": 0.05, "iou_threshold": 0.6, "max_detections": 100, "clip": True}
 
 
-@builder(inputs=_NANODET_INPUTS, matching={"rule": "atss", "top_k": 9, "anchor_scales": 5})
+@builder(inputs=_NANODET_INPUTS, matching={"rule": "atss", "top_k": 9, "anchor_scales": 5}, demo_threshold=0.35)
 def nanodet(
     image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None, reg_max: int = 7
 ) -> PriorBox:
@@ -76,7 +76,7 @@ def nanodet(
     )
 
 
-@builder(inputs=_NANODET_INPUTS)
+@builder(inputs=_NANODET_INPUTS, demo_threshold=0.35)
 def nanodet_plus(
     image_size: Size, *, strides: Numbers = (8, 16, 32, 64), feature_maps: Maps = None, reg_max: int = 7
 ) -> PriorBox:
@@ -91,7 +91,7 @@ def nanodet_plus(
 _PADDLE_DECODED = Outputs(["offsets", "scores"], per_level=False, decoded="xyxy", in_photo=True)
 
 
-@builder(inputs=inputs.IMAGENET.replace(interpolation="cubic"))
+@builder(inputs=inputs.IMAGENET.replace(interpolation="cubic"), demo_threshold=0.5)
 def picodet(
     image_size: Size, *, strides: Numbers = (8, 16, 32, 64), feature_maps: Maps = None, reg_max: int = 7
 ) -> PriorBox:
@@ -102,7 +102,7 @@ def picodet(
     return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
-@builder(inputs=Inputs("rgb", layout="nchw", interpolation="cubic"))
+@builder(inputs=Inputs("rgb", layout="nchw", interpolation="cubic"), demo_threshold=0.5)
 def ppyoloe(
     image_size: Size, *, strides: Numbers = (32, 16, 8), feature_maps: Maps = None, reg_max: int = 16
 ) -> PriorBox:
@@ -153,7 +153,7 @@ def yolov6(
     return rules.points(image_size, strides, feature_maps, coder, exports, options, offset=0.5)
 
 
-@builder(inputs=inputs.IMAGENET_BGR.replace(pad=114))
+@builder(inputs=inputs.IMAGENET_BGR.replace(pad=114), demo_threshold=0.3)
 def rtmdet(image_size: Size, *, strides: Numbers = (8, 16, 32), feature_maps: Maps = None) -> PriorBox:
     """mmdetection's RTMDet. Its distances are in pixels, so its priors are one pixel wide."""
     exports = {"raw": Outputs(["scores", "offsets"], activation="sigmoid")}

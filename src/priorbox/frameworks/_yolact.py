@@ -23,7 +23,7 @@ _USAGE = known(
 )  # fmt: skip
 
 
-@builder("pred_scales", ratios=("pred_aspect_ratios",), syntax=syntax.dict_entry, usage=_USAGE)
+@builder("pred_scales", ratios=("pred_aspect_ratios",), syntax=syntax.dict_entry, usage=_USAGE, demo_threshold=0.15)
 def yolact(
     image_size: Size,
     *,

@@ -105,6 +105,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         PRIORBOX_PART_LABELS
         PRIORBOX_PART_ANGLE
         PRIORBOX_PART_PROTOTYPES
+        PRIORBOX_PART_COUNT
+        PRIORBOX_PART_IMAGE
 
     enum:
         PRIORBOX_FLOAT32
@@ -114,6 +116,8 @@ cdef extern from "priorbox/priorbox.h" nogil:
         PRIORBOX_INT16
         PRIORBOX_UINT16
         PRIORBOX_BFLOAT16
+        PRIORBOX_INT32
+        PRIORBOX_INT64
 
     enum:
         PRIORBOX_NO_ACTIVATION
@@ -153,6 +157,14 @@ cdef extern from "priorbox/priorbox.h" nogil:
         PRIORBOX_CHANNELS_RGB
         PRIORBOX_CHANNELS_BGR
         PRIORBOX_CHANNELS_GREY
+
+    enum:
+        PRIORBOX_PIXELS_RGB
+        PRIORBOX_PIXELS_BGR
+        PRIORBOX_PIXELS_RGBA
+        PRIORBOX_PIXELS_BGRA
+        PRIORBOX_PIXELS_GREY
+        PRIORBOX_PIXELS_YUV
 
     enum:
         PRIORBOX_RESIZE_LINEAR
@@ -351,6 +363,13 @@ cdef extern from "priorbox/priorbox.h" nogil:
         size_t height
         size_t width
 
+    ctypedef struct priorbox_pixels:
+        size_t struct_size
+        const void *data
+        size_t row_bytes
+        int format
+        priorbox_area area
+
     ctypedef struct priorbox_tensor:
         size_t struct_size
         const void *data
@@ -368,6 +387,7 @@ cdef extern from "priorbox/priorbox.h" nogil:
         const priorbox_tensor *tensors
         const priorbox_export *exported_as
         priorbox_source source
+        size_t image
 
     ctypedef struct priorbox_results:
         size_t struct_size
@@ -470,6 +490,9 @@ cdef extern from "priorbox/priorbox.h" nogil:
         priorbox_status (*mask_rle)(
             priorbox_workspace *, size_t, const char **
         ) noexcept nogil
+        priorbox_status (*fill_input)(
+            const priorbox_handle *, const priorbox_pixels *, void *, size_t
+        ) noexcept nogil
 
     priorbox_status priorbox_create(
         const priorbox_description *, size_t height, size_t width, priorbox_handle **out
@@ -488,6 +511,9 @@ cdef extern from "priorbox/priorbox.h" nogil:
     )
     priorbox_status priorbox_place(
         const priorbox_handle *, size_t height, size_t width, const priorbox_detect_settings *, priorbox_area *out
+    )
+    priorbox_status priorbox_fill_input(
+        const priorbox_handle *, const priorbox_pixels *, void *out, size_t capacity
     )
     priorbox_status priorbox_create_workspace(
         priorbox_workspace **out

@@ -10,6 +10,7 @@ from ... import _checks as checks
 from ..._builders.rules import Maps
 from ..._model.layer import Size
 from ..._model.priors import PriorBox
+from ..class_names import Names, with_names
 from ..files import FilePath
 from .mapping import from_mapping
 
@@ -40,7 +41,7 @@ _NOT_READ = {
 
 def _is_model(source: Any, preset: Any) -> bool:
     if not isinstance(source, (str, os.PathLike)):
-        return hasattr(source, "get_modelmeta")
+        return hasattr(source, "get_modelmeta") or hasattr(source, "opset_import")
     path = Path(source)
     if path.suffix.lower() == ".xml":  # Without either, it is read for its PriorBox layers.
         return preset is not None or path.with_name("metadata.yaml").is_file() or path.with_suffix(".yaml").is_file()
@@ -50,20 +51,22 @@ def _is_model(source: Any, preset: Any) -> bool:
 def load(
     source: FilePath | Mapping[str, Any] | Any,
     *,
-    preset: str | PriorBox | None = None,
+    preset: str | FilePath | PriorBox | None = None,
+    names: Names | None = None,
     image_size: Size | None = None,
     feature_maps: Maps = None,
 ) -> PriorBox:
     """A model's description, from its own file or its config. Nothing in a file is ever executed.
 
     Args:
-        source: a model: an .onnx or .tflite file, a folder for OpenVINO or NCNN, an `onnxruntime.InferenceSession`
-            or a live torchvision model. Or a config: Caffe's .prototxt, TensorFlow's pipeline .config, MediaPipe's
-            .pbtxt, OpenVINO's .xml or Darknet's .cfg. Or a dict, JSON, TOML or YAML with `to_dict()`'s form, a
-            builder's name and arguments, ssd.pytorch's cfg, YOLOv5's model, or the resolved config of mmdetection or
-            detectron2.
-        preset: for a model that does not say what it is: a preset's name, or priors of your own. The size, tensors,
-            class count and quantisation come from the model, and are checked against it.
+        source: a model: an .onnx or .tflite file, a folder for OpenVINO or NCNN, an `onnx.ModelProto`, an
+            `onnxruntime.InferenceSession` or a live torchvision model. Or a config: Caffe's .prototxt, TensorFlow's
+            pipeline .config, MediaPipe's .pbtxt, OpenVINO's .xml or Darknet's .cfg. Or a dict, JSON, TOML or YAML with
+            `to_dict()`'s form, a builder's name and arguments, ssd.pytorch's cfg, YOLOv5's model, or the resolved
+            config of mmdetection or detectron2.
+        preset: for a model that does not say what it is: a preset's name, priors of your own, or their saved file.
+            The size, tensors, class count and quantisation come from the model, and are checked against it.
+        names: those of the classes, without the background: a list, a text file with one a line, "coco" or "voc".
         image_size: supplies what the source leaves open, or overrides a config's.
         feature_maps: likewise.
 
@@ -75,10 +78,15 @@ def load(
         ModuleNotFoundError: its format needs an extra that is not installed.
     """
     size = None if image_size is None else checks.size("image_size", image_size)
-    if _is_model(source, preset):
-        from ..models import from_model as from_model_file
+    priors = _read(source, preset, size, feature_maps)
+    return priors if names is None else with_names(priors, names)
 
-        return from_model_file(source, preset, size, feature_maps)
+
+def _read(source: Any, preset: Any, size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:
+    if _is_model(source, preset):
+        from ..models import open_model
+
+        return open_model(source, preset, size, feature_maps)[1]
     if not isinstance(source, (str, os.PathLike, Mapping)) or preset is not None:
         from .torchvision_model import from_model, kind_of
 

@@ -9,7 +9,7 @@ from ..._infer.choice import explain_no_fit, fit_exports, refuse_lookalike
 from ..._infer.output_names import order_by_keys
 from ..._layout import ANY_IMAGES, Shape
 from ..._model.exports import exports_of
-from ..._model.outputs import Outputs
+from ..._model.outputs import Outputs, is_listed
 from ..._model.priors import PriorBox
 from ..._presets import preset, presets
 from .model_file import ModelFile
@@ -33,7 +33,9 @@ def _filled(model: ModelFile, priors: PriorBox, by_level: bool) -> tuple[Shape, 
 
 def checked(model: ModelFile, priors: PriorBox) -> PriorBox:
     """Keeps the exports that fit, and takes the number of classes from the outputs. If none fits, it says why."""
-    exports = exports_of(priors)
+    exports = {name: export for name, export in exports_of(priors).items() if not is_listed(export)}
+    if not exports:
+        raise ValueError(f"its outputs are not those of the export {next(iter(priors.exports))!r}")
     for shapes in dict.fromkeys(_filled(model, priors, by_level) for by_level in (True, False)):
         readings, misfits = fit_exports(priors, exports, shapes, ANY_IMAGES)
         if readings:

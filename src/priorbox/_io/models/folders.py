@@ -42,17 +42,22 @@ def _ncnn(text: str, metadata: Mapping[str, Any]) -> ModelFile:
     return ModelFile([image], [Port("out0", (1, None, rows)), *prototypes], metadata)
 
 
-def read(path: Path) -> ModelFile:
-    """`path` is the folder, or its graph."""
+def graph_in(path: Path) -> Path:
+    """`path` is a model's folder, or its graph already."""
     graphs = [path] if not path.is_dir() else [p for p in path.iterdir() if p.suffix.lower() in (".xml", ".param")]
     if len(graphs) != 1:
         raise ValueError(f"a model's folder must hold one OpenVINO .xml or NCNN .param file, and it has {len(graphs)}")
+    return graphs[0]
+
+
+def read(path: Path) -> ModelFile:
+    graph = graph_in(path)
     metadata: Mapping[str, Any] = {}
-    if beside := _metadata_file(graphs[0]):
+    if beside := _metadata_file(graph):
         from ..yaml_text import parse
 
         with checks.within(beside.name):
             metadata = checks.mapping("the file", parse(read_text(beside, MAX_CONFIG_BYTES)))
-    if graphs[0].suffix.lower() == ".param":
-        return _ncnn(read_text(graphs[0], MAX_CONFIG_BYTES), metadata)
-    return _openvino(read_xml(graphs[0], MAX_CONFIG_BYTES), metadata)
+    if graph.suffix.lower() == ".param":
+        return _ncnn(read_text(graph, MAX_CONFIG_BYTES), metadata)
+    return _openvino(read_xml(graph, MAX_CONFIG_BYTES), metadata)

@@ -65,7 +65,12 @@ class ModelFile:
 
     @property
     def is_dynamic(self) -> bool:
-        return None in self._sides()[1:]
+        return any(self.open_sides)
+
+    @property
+    def open_sides(self) -> tuple[bool, bool]:
+        _, height, width = self._sides()
+        return height is None, width is None
 
     def size(self, given: tuple[int, int] | None, usual: tuple[int, int]) -> tuple[int, int]:
         """The input's, as far as the file fixes it, and else the `given` or the `usual` one."""

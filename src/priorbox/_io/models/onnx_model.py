@@ -1,7 +1,9 @@
 """An ONNX model: its file, or a session of ONNX Runtime."""
 
+import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,14 @@ def _metadata(texts: Mapping[str, str]) -> dict[str, Any]:
     """Only exporters that state a stride write literals. Others may use the same keys for anything."""
     literals = _LITERALS if "stride" in texts else ()
     return {key: literal(f"the metadata's {key}", text) if key in literals else text for key, text in texts.items()}
+
+
+def is_session(source: Any) -> bool:
+    return hasattr(source, "get_modelmeta")
+
+
+def is_proto(source: Any) -> bool:
+    return hasattr(source, "opset_import")
 
 
 def from_session(session: Any) -> ModelFile:
@@ -68,6 +78,19 @@ def read_proto(path: FilePath) -> Any:
         return onnx.load_model_from_string(read_bytes(path, MAX_MODEL_BYTES))
     except DecodeError:
         raise ValueError("this is not an ONNX model, or it is damaged or cut short") from None
+
+
+def copy_of(model: FilePath | Any) -> Any:
+    """An `onnx.ModelProto` that its caller may change."""
+    if is_proto(model):
+        return deepcopy(model)
+    if not isinstance(model, (str, os.PathLike)) or Path(model).suffix.lower() != ".onnx":
+        raise ValueError(f"model must be an .onnx file or an onnx.ModelProto, got {checks.shown(model)}")
+    return read_proto(model)
+
+
+def has_external_weights(proto: Any) -> bool:
+    return any(weight.external_data for weight in proto.graph.initializer)
 
 
 def read(path: Path) -> ModelFile:

@@ -15,7 +15,6 @@ from ... import _checks as checks
 from ..._builders.rules import just_below
 from ..._builders.stored import stored_priors
 from ..._model.coder import Coder
-from ..._model.exports import BEFORE_OWN_OP
 from ..._model.inputs import Inputs
 from ..._model.outputs import Outputs
 from ..._model.priors import PriorBox
@@ -83,14 +82,21 @@ def _from_op(model: Table, graph: Table, op: Table, size: tuple[int, int]) -> Pr
     regular, most = given.get("use_regular_nms"), checks.integer("max_detections", given.get("max_detections"))
     if regular and given.get("detections_per_class", 100) < most:
         raise ValueError("the detection op has detections_per_class below max_detections, which is not supported")
-    options = {
+    options: dict[str, Any] = {
         "score_threshold": just_below(max(checks.signed("nms_score_threshold", given.get("nms_score_threshold")), 0)),
         "iou_threshold": given.get("nms_iou_threshold"),
         "nms": "per_class" if regular else "across_classes",
         "max_detections": most,
     }
     export = Outputs([{"offsets": None, "keypoints": None}, "scores"])
-    return priors.replace(detect_options=options, exports={BEFORE_OWN_OP: export}, num_classes=given.get("num_classes"))
+    return priors.replace(
+        detect_options=options,
+        exports={"op_inputs": export},
+        num_classes=given.get("num_classes"),
+        demo_threshold=0.5
+        if options["score_threshold"] < 0.1
+        else None,  # TensorFlow's own converter leaves it near 0.
+    )
 
 
 def _graph_metadata(model: Table) -> Table | None:
@@ -104,13 +110,13 @@ def _graph_metadata(model: Table) -> Table | None:
     return None
 
 
-def _inputs(metadata: Table, image: Port) -> Inputs | None:
-    """MediaPipe normalises the pixels for a float input, and passes them to an integer one as they are."""
-    for tensor in metadata.children("inputs", (*[None] * 4, "steps"))[:1]:
+def _inputs(metadata: Table | None, image: Port) -> Inputs | None:
+    """MediaPipe normalises the pixels for a float input. A uint8 one takes them as they are, there and elsewhere."""
+    if image.dtype == "uint8":
+        scale, zero_point = image.quantization or (1, 0)
+        return Inputs("rgb", scale, mean=zero_point * scale, interpolation="warp" if metadata else "linear")
+    for tensor in metadata.children("inputs", (*[None] * 4, "steps"))[:1] if metadata else ():
         for step in tensor.children("steps", ("kind", "options")):
-            if step.number("kind", BYTE) == _NORMALIZATION and image.dtype == "uint8":
-                scale, zero_point = image.quantization or (1, 0)
-                return Inputs("rgb", scale, mean=zero_point * scale, interpolation="warp")
             if step.number("kind", BYTE) == _NORMALIZATION:
                 mean, std = (step.child("options", ("mean", "std")).array(k, "<f4").tolist() for k in ("mean", "std"))
                 mean, std = (values * (3 // max(len(values), 1)) for values in (mean, std))
@@ -127,7 +133,8 @@ def _from_metadata(data: bytes, size: tuple[int, int]) -> PriorBox:
     given = {name: value for name, kind in zip(_DECODING, kinds, strict=True) if (value := decoding.number(name, kind))}
     if "num_keypoints" not in given:
         given = {name: value for name, value in given.items() if "keypoint" not in name}
-    return with_decoding(stored_priors(anchors, size, "cxcywh", True), given)
+    priors = with_decoding(stored_priors(anchors, size, "cxcywh", True), given)
+    return priors.replace(detect_options=priors.detect_options | {"nms": "across_classes", "iou_threshold": 0.3})
 
 
 def _port(tensor: Table) -> Port:
@@ -168,7 +175,7 @@ def _own_priors(model: Table, graph: Table, file: ModelFile) -> PriorBox | None:
             export = priors.exports["tflite"]
             if file.outputs[0].shape[-1] != sum(count or 0 for _, count in export.tensors[0] or ()):
                 priors = priors.replace(exports={"tflite": export.replace(tensors=export.tensors[::-1])})
-    return priors.replace(inputs=_inputs(metadata, file.image)) if priors and metadata else priors
+    return priors.replace(inputs=_inputs(metadata, file.image)) if priors else None
 
 
 def _read(data: bytes) -> ModelFile:

@@ -30,6 +30,11 @@ static inline void store_flags(void *target, uint64_t bits) {
 
 #ifdef _MSC_VER
 #include <intrin.h>
+#ifdef _M_X64
+#define prefetch(p) _mm_prefetch((const char *)(p), _MM_HINT_T1)
+#else
+#define prefetch __prefetch
+#endif
 #define Inlined __forceinline void
 #define Called __declspec(noinline) void
 static __inline int lowest_bit(uint64_t mask) { unsigned long at; _BitScanForward64(&at, mask); return at; }
@@ -37,4 +42,5 @@ static __inline int lowest_bit(uint64_t mask) { unsigned long at; _BitScanForwar
 #define Inlined __attribute__((always_inline)) void
 #define Called __attribute__((noinline)) void
 #define lowest_bit __builtin_ctzll
+#define prefetch(p) __builtin_prefetch(p, 0, 2)
 #endif

@@ -57,6 +57,7 @@ cdef extern from "common/machine.h" nogil:
 
     void store_flags(void* target, uint64_t bits)  # A byte of 0 or 1 for each.
     int lowest_bit(uint64_t mask)
+    void prefetch(const void* soon_read)
 
 cdef enum:
     ALL_LANES = (1 << LANES) - 1

@@ -24,6 +24,7 @@ cdef extern from "library/functions.h" nogil:
     const size_t LEAST_CODER "offsetof(priorbox_coder, inset)"
     const size_t LEAST_EXPORT "offsetof(priorbox_export, classes)"
     const size_t LEAST_DESCRIPTION "offsetof(priorbox_description, name_count)"
+    const size_t LEAST_OUTPUTS "offsetof(priorbox_outputs, image)"
     const size_t LEAST_TRUTH "offsetof(priorbox_truth, predicted_boxes)"
     const size_t LEAST_ROWS "offsetof(priorbox_rows, weights)"
     const size_t LEAST_RESULTS "offsetof(priorbox_results, rotated)"
@@ -46,7 +47,8 @@ cdef inline bint usable(const void* array, size_t count, size_t alignment) noexc
 
 
 cdef inline bint is_whole(const void* given, size_t least) noexcept nogil:
-    return usable(given, 1, sizeof(size_t)) and least <= (<const size_t*>given)[0] <= LONGEST_STRUCT
+    cdef size_t size = (<const size_t*>given)[0] if usable(given, 1, sizeof(size_t)) else 0
+    return least <= size <= LONGEST_STRUCT and size % sizeof(size_t) == 0
 
 
 cdef inline bint read_struct(void* own, const void* given, size_t size, size_t least) noexcept nogil:

@@ -9,6 +9,7 @@ from priorbox._kernels.common.status cimport Status
 from priorbox._kernels.detect.decode_all cimport decode_image
 from priorbox._kernels.detect.detect cimport Finder, Found, run_finder, write_detections
 from priorbox._kernels.detect.head cimport Head
+from priorbox._kernels.input.fill cimport Pixels, fill_input
 from priorbox._kernels.library.handle cimport Handle, open_handle
 from priorbox._kernels.masks.draw cimport MaskMemory, draw_mask, run_lengths
 from priorbox._kernels.masks.geometry cimport MaskFrame, MaskPlace
@@ -26,7 +27,9 @@ from priorbox._kernels.targets.dense cimport encode_dense
 from priorbox._kernels.targets.objects cimport Batch
 from priorbox._kernels.targets.row cimport Rows
 from priorbox._kernels.targets.sparse cimport Sparse, open_sparse, write_sparse
-from priorbox_c cimport priorbox_description, priorbox_detect_settings, priorbox_match_settings, priorbox_tensor
+from priorbox_c cimport (
+    priorbox_description, priorbox_detect_settings, priorbox_inputs, priorbox_match_settings, priorbox_tensor,
+)
 
 
 cdef struct Entries:
@@ -53,11 +56,12 @@ cdef struct Entries:
     Status (*cover_images)(
         const Plan*, const float*, const int64_t*, Py_ssize_t, float, float*, int64_t*
     ) noexcept nogil
+    void (*fill_input)(const priorbox_inputs*, Py_ssize_t, Py_ssize_t, const Pixels*, void*) noexcept nogil
 
 
 cdef inline Entries own_entries() noexcept nogil:
     return Entries(
         open_grid, open_plan, open_handle, write_priors, decode_image, run_finder, write_detections, nms_given,
         find_pairs, write_logits, draw_mask, run_lengths, encode_dense, open_sparse, write_sparse, open_assigner,
-        list_all_pairs, cover_images,
+        list_all_pairs, cover_images, fill_input,
     )

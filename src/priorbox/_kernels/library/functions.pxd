@@ -9,6 +9,7 @@ from priorbox._kernels.library.handle cimport (
     Handle, describe_handle, generate_priors, get_settings, place_in_input, read_description, release_handle,
 )
 from priorbox._kernels.library.inference cimport decode_outputs, detect_outputs, explain_misfit
+from priorbox._kernels.library.input cimport fill_from_pixels
 from priorbox._kernels.library.masks cimport mask_pixels, mask_runs
 from priorbox._kernels.library.suppression cimport suppress_boxes, suppress_rotated
 from priorbox._kernels.library.training cimport encode_truth
@@ -45,3 +46,4 @@ cdef inline void fill_variant(priorbox_variant* variant) noexcept nogil:
     call.create_workspace, call.release_workspace, call.explain = create_workspace, release_workspace, explain_misfit
     call.place, call.nms_rotated, call.mask, call.mask_rle = place_in_input, suppress_rotated, mask_pixels, mask_runs
     call.detect, call.decode, call.nms, call.encode = detect_outputs, decode_outputs, suppress_boxes, encode_truth
+    call.fill_input = fill_from_pixels

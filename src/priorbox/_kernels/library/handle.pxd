@@ -21,7 +21,7 @@ from priorbox_c cimport (
     PRIORBOX_BAD_ARGUMENT, PRIORBOX_BAD_SIZE, PRIORBOX_CXCYWH, PRIORBOX_FORCE_BIPARTITE, PRIORBOX_MAX_ITEMS,
     PRIORBOX_MAX_LAYERS, PRIORBOX_MAX_PRIORS, PRIORBOX_ORDER_SHAPE, PRIORBOX_PART_SCORES, PRIORBOX_XYXY, priorbox_area,
     priorbox_coder, priorbox_columns, priorbox_description, priorbox_detect_settings, priorbox_export, priorbox_handle,
-    priorbox_info, priorbox_layer, priorbox_match_settings, priorbox_source,
+    priorbox_info, priorbox_inputs, priorbox_layer, priorbox_match_settings, priorbox_source,
 )
 
 cdef struct Handle:  # It owns its memory and no Python object, so it needs no interpreter.
@@ -33,6 +33,7 @@ cdef struct Handle:  # It owns its memory and no Python object, so it needs no i
     priorbox_export exported_as
     priorbox_detect_settings detect
     priorbox_match_settings match
+    priorbox_inputs inputs
     Scratch thresholds
 
 
@@ -59,11 +60,12 @@ cdef inline void set_defaults(Handle* handle) noexcept nogil:
 
 
 cdef inline Status take_usage(Handle* handle, const priorbox_description* d) noexcept nogil:
-    """The export and the settings, as copies."""
+    """The export, the settings and the inputs, as copies."""
     if (
         (d.exported_as and not read_struct(&handle.exported_as, d.exported_as, sizeof(priorbox_export), LEAST_EXPORT))
         or (d.detect and not read_struct(&handle.detect, d.detect, sizeof(priorbox_detect_settings), LEAST_DETECT))
         or (d.match and not read_struct(&handle.match, d.match, sizeof(priorbox_match_settings), LEAST_MATCH))
+        or (d.inputs and not read_struct(&handle.inputs, d.inputs, sizeof(priorbox_inputs), sizeof(priorbox_inputs)))
     ):
         return bad_struct()
     cdef size_t count = handle.detect.threshold_count
@@ -80,7 +82,7 @@ cdef inline Status take_usage(Handle* handle, const priorbox_description* d) noe
 cdef inline Status open_handle(
     const Description* described, const priorbox_description* d, bint unknown_assigner, Handle** out
 ) noexcept nogil:
-    """Of `d`, it reads the format, the unit, the export and the settings."""
+    """Of `d`, it reads the format, the unit, the export, the settings and the inputs."""
     cdef Handle* handle = <Handle*>calloc(1, sizeof(Handle))
     if handle == NULL:
         return no_memory()

@@ -11,8 +11,8 @@ from priorbox._kernels.detect.detect cimport Found, run_finder, write_detections
 from priorbox._kernels.detect.evidence cimport weigh_values
 from priorbox._kernels.detect.head cimport Head, point_count
 from priorbox._kernels.library.arguments cimport (
-    LEAST_DETECT, LEAST_EXPORT, LEAST_RESULTS, bad_struct, is_whole, no_room, read_photo, read_struct, unless, usable,
-    write_struct,
+    LEAST_DETECT, LEAST_EXPORT, LEAST_OUTPUTS, LEAST_RESULTS, bad_struct, is_whole, no_room, read_photo, read_struct,
+    unless, usable, write_struct,
 )
 from priorbox._kernels.library.handle cimport Handle
 from priorbox._kernels.library.limits cimport fault_in_detect_settings
@@ -42,7 +42,7 @@ cdef inline Status read_outputs(
     cdef priorbox_outputs outputs
     cdef priorbox_export export
     space.tensors.explanation[0], space.mask_count = 0, 0
-    if not read_struct(&outputs, given, sizeof(outputs), sizeof(outputs)):
+    if not read_struct(&outputs, given, sizeof(outputs), LEAST_OUTPUTS):
         return bad_struct()
     cdef const priorbox_export* chosen = &handle.exported_as
     if outputs.exported_as != NULL:

@@ -2,7 +2,7 @@
 
 from priorbox_c cimport (
     priorbox_detect_settings, priorbox_match_settings, priorbox_layer, priorbox_coder, priorbox_columns,
-    priorbox_export, priorbox_inputs, priorbox_description, priorbox_tensor, priorbox_truth,
+    priorbox_export, priorbox_inputs, priorbox_description, priorbox_pixels, priorbox_tensor, priorbox_truth,
 )
 
 cdef extern from *:  # What a field of 0 stands for.
@@ -92,7 +92,7 @@ cdef inline const char* fault_in_coder(const priorbox_coder* s) noexcept nogil:
 
 
 cdef inline const char* fault_in_columns(const priorbox_columns* s) noexcept nogil:
-    if not (0 <= s.part <= 8):
+    if not (0 <= s.part <= 10):
         return "part must be a priorbox_part"
     return NULL
 
@@ -124,7 +124,7 @@ cdef inline const char* fault_in_inputs(const priorbox_inputs* s) noexcept nogil
         return "pad must be from -1 to 255"
     if not (0 <= s.layout <= 2):
         return "layout must be a priorbox_layout"
-    if not (0 <= s.type <= 6):
+    if not (0 <= s.type <= 8):
         return "type must be a priorbox_type"
     if not (0 <= s.interpolation <= 2):
         return "interpolation must be a priorbox_interpolation"
@@ -137,8 +137,14 @@ cdef inline const char* fault_in_description(const priorbox_description* s) noex
     return NULL
 
 
+cdef inline const char* fault_in_pixels(const priorbox_pixels* s) noexcept nogil:
+    if not (0 <= s.format <= 5):
+        return "format must be a priorbox_pixel_format"
+    return NULL
+
+
 cdef inline const char* fault_in_tensor(const priorbox_tensor* s) noexcept nogil:
-    if not (0 <= s.type <= 6):
+    if not (0 <= s.type <= 8):
         return "type must be a priorbox_type"
     if not (1 <= s.axes <= 5):
         return "axes must be from 1 to 5"

@@ -17,13 +17,14 @@ from priorbox._kernels.layout.fitting cimport (
 from priorbox._kernels.layout.layout cimport Layout, lay_out, place_head, reserve_layout
 from priorbox._kernels.library.arguments cimport entry_of, is_length, is_whole, read_struct
 from priorbox._kernels.library.limits cimport fault_in_columns, fault_in_export, fault_in_tensor
+from priorbox._kernels.library.listed cimport copy_own_rows
 from priorbox._kernels.plan.description cimport CoderRule
 from priorbox._kernels.plan.plan cimport Level, Plan
 from priorbox._kernels.view.view cimport View, is_quantized, width_of
 from priorbox_c cimport (
-    PRIORBOX_BAD_ARGUMENT, PRIORBOX_MAX_AXES, PRIORBOX_MAX_COLUMN_SETS, PRIORBOX_MAX_FORM, PRIORBOX_MAX_ITEMS,
-    PRIORBOX_MAX_SCALED, PRIORBOX_PART_LABELS, PRIORBOX_PART_OFFSETS, priorbox_columns, priorbox_export,
-    priorbox_outputs, priorbox_tensor,
+    PRIORBOX_BAD_ARGUMENT, PRIORBOX_INT32, PRIORBOX_INT64, PRIORBOX_MAX_AXES, PRIORBOX_MAX_COLUMN_SETS,
+    PRIORBOX_MAX_FORM, PRIORBOX_MAX_ITEMS, PRIORBOX_MAX_SCALED, PRIORBOX_PART_COUNT, PRIORBOX_PART_IMAGE,
+    PRIORBOX_PART_LABELS, PRIORBOX_PART_OFFSETS, priorbox_columns, priorbox_export, priorbox_outputs, priorbox_tensor,
 )
 
 cdef extern from *:
@@ -37,7 +38,7 @@ cdef struct Tensors:  # It starts as zeros, and keeps its memory from one use to
     Scratch key, next_key  # All that the layout follows from, as bytes.
     Py_ssize_t key_size  # 0 while there is no layout.
     int evidence  # What the values have shown of this layout's export. While it is 0, each call weighs them.
-    Scratch copies, views
+    Scratch copies, views, own_rows
     char explanation[LONGEST_EXPLANATION]
 
 
@@ -47,14 +48,17 @@ cdef inline void close_tensors(Tensors* t) noexcept nogil:
     free(t.next_key.memory)
     free(t.copies.memory)
     free(t.views.memory)
+    free(t.own_rows.memory)
 
 
-cdef inline bint read_tensor(priorbox_tensor* t, const void* given) noexcept nogil:
+cdef inline bint read_tensor(priorbox_tensor* t, const void* given, bint is_listed) noexcept nogil:
     """Copies and checks a tensor, and fills in contiguous strides. False if it is invalid."""
     if not read_struct(t, given, sizeof(t[0]), sizeof(t[0])) or fault_in_tensor(t) != NULL:
         return False
+    if t.type >= PRIORBOX_INT32 and not is_listed:
+        return False
     cdef int axis
-    cdef double span = width_of(t.type)
+    cdef double span = 8 if t.type == PRIORBOX_INT64 else 4 if t.type == PRIORBOX_INT32 else width_of(t.type)
     cdef bint empty = False
     for axis in range(PRIORBOX_MAX_AXES - 1, -1, -1):
         if axis >= <int>t.axes:
@@ -181,13 +185,29 @@ cdef inline Status read_head(
     cdef View* views = <View*>borrow(&t.views, PART_COUNT * plan.level_count * sizeof(View))
     if tensors == NULL or views == NULL:
         return no_memory()
+    cdef bint is_listed = export.column_set_count <= PRIORBOX_MAX_COLUMN_SETS and (
+        has_part(export, PRIORBOX_PART_COUNT) or has_part(export, PRIORBOX_PART_IMAGE)
+    )
     for k in range(count):
-        if not (is_whole(outputs.tensors, sizeof(size_t)) and read_tensor(&tensors[k], entry_of(outputs.tensors, k))):
+        if not (
+            is_whole(outputs.tensors, sizeof(size_t))
+            and read_tensor(&tensors[k], entry_of(outputs.tensors, k), is_listed)
+        ):
             return status(PRIORBOX_BAD_ARGUMENT, k, "a tensor lacks its struct_size or data, or is beyond the limits")
         if tensors[k].scale == 0 and k < PRIORBOX_MAX_SCALED and is_quantized(tensors[k].type):
             tensors[k].scale, tensors[k].zero_point = export.scales[k], export.zero_points[k]
         if lacks_scale(&tensors[k]):
             return status(PRIORBOX_BAD_ARGUMENT, k, "an integer tensor needs a positive scale, and its zero_point")
+    cdef priorbox_export plain
+    cdef Status result
+    if is_listed:
+        if not (is_sound_export(export) and outputs.tensor_count == export.tensor_count):
+            return bad_argument("the export must be within its limits, and tensor_count must be the export's")
+        plain = export[0]
+        result = copy_own_rows(&t.own_rows, &plain, tensors, outputs.image)
+        if result.code:
+            return result
+        export, count = &plain, 1
     cdef Problem problem = Problem(plan, export, tensors, count, ONE_IMAGE, False, NULL)
-    cdef Status result = update_layout(t, &problem)
+    result = update_layout(t, &problem)
     return result if result.code else place_head(head, views, &t.layout, tensors, 0)

@@ -36,7 +36,8 @@ cdef inline bint read_prediction(
     priorbox_tensor* own, const priorbox_tensor* given, Py_ssize_t rows, Py_ssize_t columns
 ) noexcept nogil:
     """Gives it an axis for the images. `columns` is the least."""
-    if not read_tensor(own, given) or lacks_scale(own) or not (own.axes == 2 or (own.axes == 3 and own.shape[0] == 1)):
+    cdef bint is_readable = read_tensor(own, given, False) and not lacks_scale(own)
+    if not (is_readable and (own.axes == 2 or (own.axes == 3 and own.shape[0] == 1))):
         return False
     cdef size_t first = own.axes - 2
     own.shape[1], own.shape[2] = own.shape[first], own.shape[first + 1]

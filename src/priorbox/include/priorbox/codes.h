@@ -73,10 +73,14 @@ enum priorbox_part {
     PRIORBOX_PART_UNUSED,
     PRIORBOX_PART_LABELS, /* With these, the rows are finished detections and not priors. */
     PRIORBOX_PART_ANGLE,
-    PRIORBOX_PART_PROTOTYPES /* A whole tensor, which may be left out. The extras are their coefficients. */
+    PRIORBOX_PART_PROTOTYPES, /* A whole tensor, which may be left out. The extras are their coefficients. */
+    PRIORBOX_PART_COUNT,      /* A whole tensor, with the number of finished detections. Later rows are not read. */
+    PRIORBOX_PART_IMAGE       /* The image that a finished detection belongs to. */
 };
 enum priorbox_type {
-    PRIORBOX_FLOAT32, PRIORBOX_FLOAT16, PRIORBOX_INT8, PRIORBOX_UINT8, PRIORBOX_INT16, PRIORBOX_UINT16, PRIORBOX_BFLOAT16
+    PRIORBOX_FLOAT32, PRIORBOX_FLOAT16, PRIORBOX_INT8, PRIORBOX_UINT8, PRIORBOX_INT16, PRIORBOX_UINT16,
+    PRIORBOX_BFLOAT16,
+    PRIORBOX_INT32, PRIORBOX_INT64 /* Only for an export with a count or images. */
 };
 enum priorbox_activation { PRIORBOX_NO_ACTIVATION, PRIORBOX_SOFTMAX, PRIORBOX_SIGMOID };
 enum priorbox_suppression {
@@ -94,6 +98,10 @@ enum priorbox_doubt {
     PRIORBOX_DOUBT_NONE       /* Never. */
 };
 enum priorbox_channels { PRIORBOX_CHANNELS_NONE, PRIORBOX_CHANNELS_RGB, PRIORBOX_CHANNELS_BGR, PRIORBOX_CHANNELS_GREY };
+enum priorbox_pixel_format { /* A byte for each channel. Alpha is not read. YUV is BT.601, with U and V at full size. */
+    PRIORBOX_PIXELS_RGB, PRIORBOX_PIXELS_BGR, PRIORBOX_PIXELS_RGBA, PRIORBOX_PIXELS_BGRA, PRIORBOX_PIXELS_GREY,
+    PRIORBOX_PIXELS_YUV
+};
 enum priorbox_interpolation { PRIORBOX_RESIZE_LINEAR, PRIORBOX_RESIZE_CUBIC, PRIORBOX_RESIZE_WARP };
 enum priorbox_layout { PRIORBOX_LAYOUT_NONE, PRIORBOX_LAYOUT_NCHW, PRIORBOX_LAYOUT_NHWC };
 enum priorbox_levels { PRIORBOX_LEVELS_EITHER, PRIORBOX_LEVELS_JOINED, PRIORBOX_LEVELS_APART };

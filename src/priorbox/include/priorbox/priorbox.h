@@ -164,8 +164,8 @@ typedef struct {
     const priorbox_detect_settings *detect; /* NULL for the defaults of `detect`. */
     const priorbox_match_settings *match;   /* NULL for the defaults of `match`. */
     size_t name_count;
-    const char *const *names;      /* In UTF-8, by label. */
-    const priorbox_inputs *inputs; /* Or NULL. These and the names are for your program: the library reads neither. */
+    const char *const *names;      /* In UTF-8, by label. They are for your program: the library does not read them. */
+    const priorbox_inputs *inputs; /* Or NULL. */
 } priorbox_description;
 
 typedef struct priorbox_handle priorbox_handle;
@@ -203,6 +203,18 @@ typedef struct {
 PRIORBOX_API priorbox_status priorbox_place(const priorbox_handle *, size_t height, size_t width,
                                             const priorbox_detect_settings *, priorbox_area *out);
 
+typedef struct {
+    size_t struct_size;
+    const void *data;   /* A photo that has been resized to the area. */
+    size_t row_bytes;   /* 0 for rows without gaps. */
+    int format;         /* priorbox_pixel_format */
+    priorbox_area area; /* Its place in the input. */
+} priorbox_pixels;
+
+/* Writes one image's whole input tensor as the description's `inputs` say, with its padding. `capacity` is in bytes. */
+PRIORBOX_API priorbox_status priorbox_fill_input(const priorbox_handle *, const priorbox_pixels *, void *out,
+                                                 size_t capacity);
+
 /* ---- Inference ---- */
 
 typedef struct {
@@ -223,6 +235,7 @@ typedef struct {
     const priorbox_tensor *tensors;     /* In the export's order, or in any that their shapes leave no doubt about. */
     const priorbox_export *exported_as; /* NULL for the description's. */
     priorbox_source source;
+    size_t image; /* The one whose rows to take, for an export with PRIORBOX_PART_IMAGE. */
 } priorbox_outputs;
 
 /* Best first. The arrays belong to the workspace, and last until its next use. */
@@ -329,6 +342,7 @@ typedef struct {
                                    const priorbox_detect_settings *, priorbox_results *);
     priorbox_status (*mask)(priorbox_workspace *, size_t, uint8_t *, size_t);
     priorbox_status (*mask_rle)(priorbox_workspace *, size_t, const char **);
+    priorbox_status (*fill_input)(const priorbox_handle *, const priorbox_pixels *, void *, size_t);
 } priorbox_functions;
 
 #ifdef __cplusplus

@@ -48,7 +48,7 @@ inline const priorbox_functions &linked() {
     static const priorbox_functions functions = {
         priorbox_release, priorbox_describe, priorbox_get_settings, priorbox_generate, priorbox_create_workspace,
         priorbox_release_workspace, priorbox_detect, priorbox_decode, priorbox_nms, priorbox_encode, priorbox_explain,
-        priorbox_place, priorbox_nms_rotated, priorbox_mask, priorbox_mask_rle};
+        priorbox_place, priorbox_nms_rotated, priorbox_mask, priorbox_mask_rle, priorbox_fill_input};
     return functions;
 }
 
@@ -83,6 +83,11 @@ public:
         return area;
     }
 
+    // `capacity` is in bytes. priorbox/opencv.hpp resizes a photo for this.
+    void fill_input(const priorbox_pixels &pixels, void *out, size_t capacity) const {
+        check(call_->fill_input(get(), &pixels, out, capacity));
+    }
+
     priorbox_results detect(Workspace &workspace, const std::vector<priorbox_tensor> &tensors,
                             const priorbox_source &source = {}, const priorbox_detect_settings *settings = nullptr) const;
 
@@ -110,13 +115,29 @@ public:
 
     priorbox_workspace *get() { return workspace_.get(); }
 
+    // A mask of its last detections: a 0 or 1 for each pixel of `results.masks[index]`, row by row.
+    std::vector<uint8_t> mask(const priorbox_results &results, size_t index) {
+        const bool exists = results.masks && index < results.count;
+        std::vector<uint8_t> pixels(exists ? results.masks[index].height * results.masks[index].width : 0);
+        check(call_->mask(get(), index, pixels.data(), pixels.size()));
+        return pixels;
+    }
+
+    // The same as the text of COCO's run lengths, for the whole photo.
+    std::string mask_rle(size_t index) {
+        const char *text;
+        check(call_->mask_rle(get(), index, &text));
+        return text;
+    }
+
 private:
-    explicit Workspace(const priorbox_functions &call) : workspace_(nullptr, call.release_workspace) {
+    explicit Workspace(const priorbox_functions &call) : call_(&call), workspace_(nullptr, call.release_workspace) {
         priorbox_workspace *made;
         check(call.create_workspace(&made));
         workspace_.reset(made);
     }
 
+    const priorbox_functions *call_;
     std::unique_ptr<priorbox_workspace, void (*)(priorbox_workspace *)> workspace_;
 };
 

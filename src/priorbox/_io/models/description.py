@@ -1,0 +1,38 @@
+"""A description inside an ONNX file: the JSON of `to_dict()`, under one key of the model's metadata."""
+
+import json
+from typing import Any
+
+from ... import _checks as checks
+from ..._model.priors import PriorBox
+from ..configs.saved import from_saved
+from ..files import MAX_JSON_BYTES, MIB
+from .model_file import ModelFile
+
+KEY = "priorbox"
+
+
+def _check_length(text: str) -> None:
+    if len(text) > MAX_JSON_BYTES:
+        raise ValueError(
+            f"the description has {len(text):,} characters, above the limit of {MAX_JSON_BYTES // MIB} MiB"
+        )
+
+
+def stored_in(model: ModelFile) -> PriorBox | None:
+    if not isinstance(text := model.metadata.get(KEY), str):
+        return None
+    with checks.within(f"its metadata {KEY!r}"):
+        _check_length(text)
+        try:
+            saved = checks.mapping("it", json.loads(text))
+        except RecursionError:
+            raise ValueError("it is nested too deeply") from None
+        return from_saved({"version": None} | saved)
+
+
+def store(proto: Any, priors: PriorBox) -> None:
+    """In place of any earlier one."""
+    _check_length(text := json.dumps(priors.to_dict()))
+    entry = next((entry for entry in proto.metadata_props if entry.key == KEY), None)
+    (entry or proto.metadata_props.add(key=KEY)).value = text
