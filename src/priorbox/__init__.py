@@ -70,6 +70,7 @@ __all__ = [
     "save_photo",
     "save_plot",
     "ssd",
+    "trim",
 ]
 
 if TYPE_CHECKING:
@@ -94,6 +95,7 @@ if TYPE_CHECKING:
     from ._io.export import save, save_boxes
     from ._io.models import presets_for
     from ._io.photos import read_photo, save_photo
+    from ._io.trimming import trim
     from ._model.options import DetectOptions, MatchOptions
     from ._presets import preset, preset_credit, presets
     from ._run.detector import Detector
@@ -130,6 +132,7 @@ else:
         "._io.export": ["save", "save_boxes"],
         "._io.models": ["presets_for"],
         "._io.photos": ["read_photo", "save_photo"],
+        "._io.trimming": ["trim"],
         "._presets": ["preset", "preset_credit", "presets"],
     }
 

@@ -35,3 +35,14 @@ def test_refusals_write_nothing(described):
         with pytest.raises(ValueError, match=message):
             Model(described(PRIORS)).fill_input(RGB, format, target)
     assert not out.any()
+
+
+def test_a_trimmed_model_gives_the_same_boxes_in_c(yolov8n, astronaut, described):
+    model, photo = priorbox.trim(yolov8n), astronaut[:288]
+    in_c = Model(described(priorbox.load(model)), (384, 640))
+    resized = pytest.importorskip("cv2").resize(photo, (640, 360))
+    images = in_c.fill_input(resized, 0, np.empty((1, 3, 384, 640), np.float32), area=in_c.place((288, 512)))
+    maps = pytest.importorskip("onnxruntime").InferenceSession(model.SerializeToString()).run(None, {"images": images})
+    found = priorbox.Detector(model)(photo)
+    assert len(found)
+    np.testing.assert_array_equal(in_c.detect(maps, (288, 512)).boxes, found.boxes)

@@ -63,13 +63,17 @@ def _add_data(command: argparse.ArgumentParser) -> None:
     group.add_argument("--image-size", type=_image_size, metavar="HxW", help="or one size for all of them")
 
 
+def _add_description(command: argparse.ArgumentParser) -> None:
+    about = "a preset's name or a saved description, for a model that does not say what it is; see `identify`"
+    command.add_argument("--preset", metavar="NAME", help=about)
+    command.add_argument("--names", type=_names, help="the classes: coco, voc, a text file, or a list such as cat,dog")
+
+
 def _add_source(
     command: argparse.ArgumentParser, name: str = "SOURCE", about: str = "a model, a config file or a preset's name"
 ) -> None:
     command.add_argument("source", metavar=name, help=about)
-    about = "a preset's name or a saved description, for a model that does not say what it is; see `identify`"
-    command.add_argument("--preset", metavar="NAME", help=about)
-    command.add_argument("--names", type=_names, help="the classes: coco, voc, a text file, or a list such as cat,dog")
+    _add_description(command)
     group = command.add_argument_group("input size")
     group.add_argument("--size", type=int, help="the side of a square input, in pixels")
     group.add_argument("--height", type=int, help="the input's height, with --width")
@@ -111,6 +115,12 @@ def parser() -> argparse.ArgumentParser:
     detect.add_argument("--json", action="store_true", help="print the detections as JSON")
     detect.add_argument("--threshold", type=float, help="the least score; by default that of the model's own demo")
     detect.add_argument("--export", help="one of the preset's exports, where several have the model's shapes")
+
+    trim = add("trim", "trimming.trim", "cut the frozen priors out of a model, so that it runs at any size and in int8")
+    trim.add_argument("source", metavar="MODEL.onnx")
+    trim.add_argument("-o", "--output", metavar="FILE.onnx", required=True)
+    trim.add_argument("--size", type=_image_size, metavar="HxW", help="fix the input, for compilers that need that")
+    _add_description(trim)
 
     add("list", "commands.list_presets", "list the presets")
     _add_source(add("info", "commands.info", "show a model's layers, classes, input, options and exports"))

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import AbstractContextManager, nullcontext
+from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from ..configs import load
 from ..files import FilePath, replacing, suffix_among
 from . import description, fitting, ultralytics
 from .model_file import ModelFile
-from .onnx_model import copy_of, from_proto, from_session, has_external_weights, is_proto, is_session
+from .onnx_model import from_proto, from_session, has_external_weights, is_proto, is_session, proto_of
 
 # The module that reads each extension.
 READERS = {".onnx": "onnx_model", ".tflite": "tflite", ".param": "folders", ".xml": "folders"}
@@ -132,11 +133,14 @@ def open_model(source: Any, preset: Any, image_size: Size | None, feature_maps: 
 def save_described(priors: PriorBox, path: FilePath, model: FilePath | Any) -> None:
     suffix_among(path, [".onnx"])
     with naming(model):
-        proto = copy_of(model)
+        proto = proto_of(model)
         is_beside = not is_proto(model) and Path(model).resolve().parent == Path(path).resolve().parent
         if has_external_weights(proto) and not is_beside:
             raise ValueError("its weights are in files beside it, so save the copy in the same folder")
-        description.store(proto, describe(from_proto(proto), priors, None, None))
+        priors = describe(from_proto(proto), priors, None, None)
+        if not description.holds(proto, priors):
+            proto = deepcopy(proto) if proto is model else proto
+            description.store(proto, priors)
     with replacing(path) as file:
         file.write(proto.SerializeToString())
 

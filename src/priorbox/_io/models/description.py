@@ -31,8 +31,16 @@ def stored_in(model: ModelFile) -> PriorBox | None:
         return from_saved({"version": None} | saved)
 
 
+def _text_of(priors: PriorBox) -> str:
+    _check_length(text := json.dumps(priors.to_dict()))
+    return text
+
+
+def holds(proto: Any, priors: PriorBox) -> bool:
+    return any(entry.key == KEY and entry.value == _text_of(priors) for entry in proto.metadata_props)
+
+
 def store(proto: Any, priors: PriorBox) -> None:
     """In place of any earlier one."""
-    _check_length(text := json.dumps(priors.to_dict()))
     entry = next((entry for entry in proto.metadata_props if entry.key == KEY), None)
-    (entry or proto.metadata_props.add(key=KEY)).value = text
+    (entry or proto.metadata_props.add(key=KEY)).value = _text_of(priors)

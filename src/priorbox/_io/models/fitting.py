@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Literal
 
 from ..._builders.rules import Maps
 from ..._infer.choice import explain_no_fit, fit_exports, refuse_lookalike
@@ -17,15 +18,19 @@ from .model_file import ModelFile
 _PART_OF_TASK = {"detect": None, "pose": "keypoints", "segment": "extras", "obb": "angle"}
 
 
-def _filled(model: ModelFile, priors: PriorBox, by_level: bool) -> tuple[Shape, ...]:
-    """The shapes, with each open side as these priors would have it. Tensors that look alike are successive levels."""
+def _filled(model: ModelFile, priors: PriorBox, levels: Literal["alike", "in turn"] | None) -> tuple[Shape, ...]:
+    """The shapes, with each open side as these priors would have it.
+
+    Successive levels are the tensors that look "alike", or all of them "in turn". With None, each has all levels.
+    """
     shapes, seen = [], Counter[object]()
     # Without an axis for the images, only the rows can be open. But they are so only if the input's size is.
     least_axes = 3 if model.is_dynamic and len(model.outputs) > 1 else 2
     for port in model.outputs:
-        level, seen[port.shape] = seen[port.shape] % len(priors.layers), seen[port.shape] + 1
+        kind = port.shape if levels == "alike" else None
+        level, seen[kind] = seen[kind] % len(priors.layers), seen[kind] + 1
         sides = [port.shape[0] or 1, *port.shape[1:]] if len(port.shape) >= least_axes else list(port.shape)
-        rows = priors.slices[level].stop - priors.slices[level].start if by_level else len(priors)
+        rows = priors.slices[level].stop - priors.slices[level].start if levels else len(priors)
         open_sides = list(priors.feature_maps[level]) if sides.count(None) == 2 else [rows] * len(sides)
         shapes.append(tuple(side or open_sides.pop(0) for side in sides))
     return tuple(shapes)
@@ -36,7 +41,7 @@ def checked(model: ModelFile, priors: PriorBox) -> PriorBox:
     exports = {name: export for name, export in exports_of(priors).items() if not is_listed(export)}
     if not exports:
         raise ValueError(f"its outputs are not those of the export {next(iter(priors.exports))!r}")
-    for shapes in dict.fromkeys(_filled(model, priors, by_level) for by_level in (True, False)):
+    for shapes in dict.fromkeys(_filled(model, priors, levels) for levels in ("in turn", "alike", None)):
         readings, misfits = fit_exports(priors, exports, shapes, ANY_IMAGES)
         if readings:
             break
@@ -46,6 +51,7 @@ def checked(model: ModelFile, priors: PriorBox) -> PriorBox:
     refuse_lookalike(priors, first, len(shapes))
     with suppress(ValueError):  # The outputs' names count only where they say which is which.
         order = order_by_keys(first.parts, shapes, [port.name for port in model.outputs])
+        order = None if any(export.stated for export in priors.exports.values()) else order  # It was done already.
         if order and all(len(export.tensors) == len(shapes) and not export.axes for export in exports.values()):
             places = [order.index(k) for k in range(len(shapes))]
             exports = {name: e.replace(tensors=[e.tensors[k] for k in places]) for name, e in exports.items()}

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -80,17 +79,20 @@ def read_proto(path: FilePath) -> Any:
         raise ValueError("this is not an ONNX model, or it is damaged or cut short") from None
 
 
-def copy_of(model: FilePath | Any) -> Any:
-    """An `onnx.ModelProto` that its caller may change."""
+def proto_of(model: FilePath | Any) -> Any:
     if is_proto(model):
-        return deepcopy(model)
+        return model
     if not isinstance(model, (str, os.PathLike)) or Path(model).suffix.lower() != ".onnx":
         raise ValueError(f"model must be an .onnx file or an onnx.ModelProto, got {checks.shown(model)}")
     return read_proto(model)
 
 
-def has_external_weights(proto: Any) -> bool:
-    return any(weight.external_data for weight in proto.graph.initializer)
+def has_external_weights(message: Any) -> bool:
+    """Anywhere in a model: its constants, branches and functions can have them too."""
+    if hasattr(message, "external_data"):
+        return bool(message.external_data or message.data_location)
+    inner = [value for field, value in message.ListFields() if field.message_type]
+    return any(map(has_external_weights, (m for v in inner for m in ([v] if hasattr(v, "ListFields") else v))))
 
 
 def read(path: Path) -> ModelFile:
