@@ -92,17 +92,14 @@ def test_ultralytics_does_not_misread_the_result(name, reference, astronaut, tmp
             pytest.importorskip("ultralytics").YOLO(tmp_path / "fast.onnx", task=task)(astronaut, verbose=False)
 
 
-def test_openvino_runs_the_result(reference, astronaut):
-    trimmed = priorbox.trim(reference / "models" / "yolo26n_person_qdq.onnx")
-    core, post = (
-        pytest.importorskip("openvino").Core(),
-        priorbox.Postprocessor(priorbox.load(trimmed).resize((160, 256))),
-    )
-    compiled = core.compile_model(
-        core.read_model(trimmed.SerializeToString()), "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
-    )
-    found = post(list(compiled(post.prepare(astronaut[:320])).values()), source_size=(320, 512))
-    np.testing.assert_allclose(found.boxes[0], Detector(trimmed)(astronaut[:320]).boxes[0], atol=15)
+def test_openvino_runs_the_result(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trimmed, core = priorbox.trim(exported(network("yolo11n"))), pytest.importorskip("openvino").Core()
+    model = core.read_model(trimmed.SerializeToString())
+    compiled = core.compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    theirs = compiled(np.random.default_rng(0).random((1, 3, 96, 224), np.float32))
+    for ours, same in zip(maps_of(trimmed, (96, 224)), theirs.values(), strict=True):
+        np.testing.assert_allclose(ours, same, atol=0.01)
 
 
 def test_int8_finds_the_astronaut_whichever_comes_first(yolov8n, astronaut, tmp_path):
