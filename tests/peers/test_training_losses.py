@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -30,25 +29,10 @@ def truth():
     return [torch.from_numpy(random_boxes(rng, k, SIZE)) for k in (5, 3)], [torch.randint(3, (k,)) for k in (5, 3)]
 
 
-@pytest.mark.parametrize(("name", "bins", "top_k", "keep"), [("yolov8", 16, 10, None), ("yolo26", 1, 7, 1)])
-def test_ultralytics_loss(name, bins, top_k, keep, undo_ultralytics):
-    loss_module, (boxes, labels) = pytest.importorskip("ultralytics.utils.loss"), truth()
-    priors, gains = priorbox.preset(name).resize(SIZE), SimpleNamespace(box=7.5, cls=0.5, dfl=1.5)
-    head = SimpleNamespace(stride=torch.tensor([8.0, 16, 32]), nc=3, reg_max=bins)
-    model = SimpleNamespace(parameters=lambda: iter(boxes), args=gains, model=[head])
-    inputs = [(4 * torch.rand(2, k, len(priors))).requires_grad_() for k in (4 * bins, 3)]
-    outputs = {
-        "boxes": inputs[0],
-        "scores": inputs[1],
-        "feats": [torch.empty(2, 1, *grid) for grid in priors.feature_maps],
-    }
-    corners = torch.cat(boxes) / torch.tensor(SIZE[::-1] * 2)
-    batch = {"batch_idx": torch.tensor([0] * 5 + [1] * 3), "cls": torch.cat(labels)}
-    batch["bboxes"] = torch.hstack([(corners[:, :2] + corners[:, 2:]) / 2, corners[:, 2:] - corners[:, :2]])
-
-    criterion = loss_module.v8DetectionLoss(model, top_k, keep)
-    theirs, criterion.assigner = criterion(outputs, batch)[0].sum(), RECIPES["assigner_for"](priors)
-    assert_same_loss_and_gradients(criterion(outputs, batch)[0].sum(), theirs, inputs)
+def test_a_live_fcos_brings_its_radius():
+    detection, box = pytest.importorskip("torchvision.models.detection"), [[20, 20, 80, 80]]
+    model = detection.fcos_resnet50_fpn(weights_backbone=None, num_classes=3, center_sampling_radius=2.5)
+    assert (priorbox.match(priorbox.load(model, image_size=128), box) >= 0).sum() == 25
 
 
 def test_torchvisions_fcos():

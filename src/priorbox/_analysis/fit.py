@@ -1,13 +1,12 @@
 """Sizes fitted to a data set."""
 
-import sys
-
 from .. import _checks as checks
 from .._io.annotations.data import Annotations, require_boxes
 from .._model.photo import Padding
 from .._model.priors import PriorBox
 from .fit_anchors import fit_anchors
 from .fit_grid import fit_grid
+from .progress import is_wanted
 from .scoring import in_input, pixel_sizes, scoring_of
 from .tuning import every_shape, own_parameters
 
@@ -26,7 +25,7 @@ def fit(
 
     Neither the recall nor the mean IoU on `data` is ever lower than that of `priors`, which come back unchanged if
     recall cannot be raised. Each layer's sizes stay near its step. YOLO's anchors are fitted by shape alone, and are
-    kept as they are unless held-out images gain.
+    kept as they are unless held-out images gain. If a bound on the sizes leaves many boxes out, a warning names it.
 
     Args:
         threshold: as for `coverage`.
@@ -43,7 +42,7 @@ def fit(
     """
     scoring, seed = scoring_of(priors, threshold, letterbox), checks.integer("seed", seed, 0, 2**64)
     boxes, free = in_input(require_boxes(data), priors, scoring.letterbox), checks.flag("free", free)
-    shown = bool(sys.stderr and sys.stderr.isatty()) if progress is None else checks.flag("progress", progress)
+    shown = is_wanted(progress)
     if scoring.measure == "points":
         raise ValueError("these priors are points, which are not matched by their sizes, so there is nothing to tune")
     if scoring.measure != "IoU":

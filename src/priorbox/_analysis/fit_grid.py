@@ -1,7 +1,6 @@
 """Fitting priors that are matched by IoU: a search along one direction at a time, scored on the real grid."""
 
-import sys
-from collections.abc import Iterator
+import warnings
 from contextlib import suppress
 from functools import lru_cache
 from itertools import product
@@ -12,7 +11,8 @@ import numpy as np
 from .._model.layer import Layer
 from .._model.priors import PriorBox
 from .._table import Floats
-from .scoring import Scoring, all_shapes, best_ious
+from .progress import with_progress
+from .scoring import Scoring, all_shapes, best_ious, pixel_sizes
 from .tuning import Knobs, Place, short
 
 Direction = dict[int, float]  # Some numbers by their index, each with the power of the factor that it is scaled by.
@@ -26,6 +26,7 @@ _SMALLEST, _LONGEST = 2, 4
 _LEEWAY = 1.12  # Around the user's own sizes, so that a parameter that moves every layer a little is not stuck.
 _LEAPS = (0.5, 0.7, 0.85, 1.2, 1.4, 2)
 _CLEAR_GAIN = 0.008  # In recall. It outweighs the search's dislike of trading some boxes for others.
+_WORTH_NAMING = 0.05  # The share of the boxes that a bound must stop.
 _LEAST_GAIN = 0.005  # In recall. Priors that only fit more snugly have fewer positives, and train a little worse.
 
 
@@ -39,6 +40,7 @@ class Bounds:
         self.least_areas = np.where(steps > steps.min(), smallest**2, 0)
         own_longest = np.repeat([layer.pixel_shapes(size).max() for layer in priors.layers], self.per_cell)
         longest = np.maximum(_LONGEST * steps, own_longest * _LEEWAY)
+        self.steps = steps
         self.longest = np.where(steps < steps.max(), longest, np.inf)[:, None]
 
     def allow(self, trial: PriorBox) -> bool:
@@ -159,15 +161,19 @@ class _Search:
         return best is not None
 
 
-def _with_progress(steps: tuple[float, ...], shown: bool) -> Iterator[float]:
-    try:
-        for k, step in enumerate(steps):
-            if shown:
-                print(f"\rfitting: {100 * k // len(steps)}%", end="", file=sys.stderr, flush=True)
-            yield step
-    finally:
-        if shown:
-            print("\r" + " " * 14 + "\r", end="", file=sys.stderr, flush=True)
+def _name_the_bound(priors: PriorBox, bounds: Bounds, missed: Floats, share: float, threshold: float) -> None:
+    """A thin box needs a fine grid, on which a shape may not be as long as it is. `share` is that of one box."""
+    sizes = pixel_sizes(priors, missed)
+    usable = bounds.steps <= np.maximum(2 * sizes.min(axis=1, keepdims=True), bounds.steps.min())
+    stopped = sizes.max(axis=1) * threshold > np.where(usable, bounds.longest.T, 0).max(axis=1)
+    if stopped.sum() * share >= _WORTH_NAMING:
+        finest = bounds.steps.argmin()
+        warnings.warn(
+            f"{stopped.sum() * share:.0%} of the boxes are too long for the grids that are fine enough for them: fit "
+            f"keeps the shapes at step {bounds.steps[finest]:g} within {bounds.longest[finest, 0]:.0f} pixels, as such "
+            "a layer cannot see longer objects whole; set their ratios by hand, and check them with coverage",
+            stacklevel=4,
+        )
 
 
 def _without_idle_fractions(knobs: Knobs, values: list[float]) -> PriorBox:
@@ -187,10 +193,12 @@ def fit_grid(priors: PriorBox, knobs: Knobs, boxes: Floats, scoring: Scoring, se
     picks = (np.arange(count) + np.random.default_rng(seed).uniform(0, 0.999)) * (len(boxes) / count)
     search = _Search(priors, knobs, boxes[by_size[picks.astype(int)]], scoring)
     directions = _directions(knobs.places, knobs.values)
-    for step in _with_progress(_STEPS, progress):
+    for step in with_progress("fitting", _STEPS, progress):
         search.descend(directions, step)
     while search.leap():
         pass
+    missed = search.boxes[~scoring.passes(best_ious(search.priors, search.boxes))]
+    _name_the_bound(priors, search.bounds, missed, 1 / count, scoring.threshold)
     # The search may have seen only a sample, so the promise is checked on all boxes.
     before = best_ious(priors, boxes)
     for values in search.improvements[:: -max(1, len(search.improvements) // 8)]:

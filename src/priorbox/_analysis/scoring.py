@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 
 from .. import _backend
 from .. import _checks as checks
-from .._abi import MAX_PRIORS
+from .._abi import MATCH_LIMITS, MAX_PRIORS
 from .._io.annotations.data import Annotations
 from .._model.photo import Padding, convention_of
 from .._model.priors import PriorBox, extent_of, plan_of, require_priors
 from .._table import Doubles, Flags, Floats, Longs
 
 Measure = Literal["IoU", "shape IoU", "ratio of sides", "points"]
-_LEAST_RATIO = 1 / 4  # YOLOv5's anchor_t.
+_USUAL_MAX_RATIO = MATCH_LIMITS["max_ratio"].default or 1
 
 
 class Scoring(NamedTuple):
@@ -34,7 +34,11 @@ def scoring_of(priors: PriorBox, threshold: float | None, letterbox: Padding | N
     coder = require_priors(priors).coder
     assigner, own = coder.assigner, Scoring("IoU", priors.match_options.get("threshold", 0.5), False)
     if assigner in ("ratio", "ratio_simota"):
-        own = Scoring("ratio of sides", _LEAST_RATIO, priors.detect_options.get("letterbox") or False)
+        own = Scoring(
+            "ratio of sides",
+            1 / priors.match_options.get("max_ratio", _USUAL_MAX_RATIO),
+            priors.detect_options.get("letterbox") or False,
+        )
     elif assigner == "best_shape":
         own = own._replace(measure="shape IoU")
     elif assigner not in (None, "other") or coder.form != "center":

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import warnings
 from argparse import Namespace
 
 import numpy as np
@@ -42,12 +43,17 @@ def _print_groups(title: str, measure: str, groups: list[Group]) -> None:
 
 
 def _print_report(report: Coverage, priors: PriorBox) -> None:
-    measure, threshold, recall = report.measure, f"{report.threshold:g}", f"{report.recall:.1%}"
-    if measure == "points":
-        print(f"{recall} of the boxes hold {threshold} or more points; {(report.best_ious == 0).sum()} hold none")
+    measure = "positives" if report.measure == "points" else report.measure
+    threshold, recall = f"{report.threshold:g}", f"{report.recall:.1%}"
+    if report.measure == "points":
+        by_rule = (
+            f"under the rule {report.rule!r}" if report.rule else "among the points inside (priorbox lacks its rule)"
+        )
+        print(f"{recall} of the boxes get {threshold} or more positives that can represent them, {by_rule}")
+        print(*(f"  {count} are {cause}\n" for cause, count in report.missed.items()), sep="", end="")
     else:
         print(f"recall at {measure} {threshold}: {recall}; mean best {measure}: {report.mean_iou:.3f}")
-    _print_groups("size (pixels)", measure, report.by_size)
+    _print_groups("shorter side (pixels)" if report.measure == "points" else "size (pixels)", measure, report.by_size)
     _print_groups("class", measure, sorted(report.by_class, key=lambda group: -group.boxes))
     print()
     rows = []
@@ -55,6 +61,11 @@ def _print_report(report: Coverage, priors: PriorBox) -> None:
         unused = shape_list(layer.pixel_shapes(priors.image_size)[np.equal(counts, 0)])
         rows.append((k, by(layer.grid(priors.image_size)), sum(counts), f"{sum(counts) / report.images:.2f}", unused))
     print_table(("layer", "grid", "positives", "per image", "shapes that never match (w x h)"), rows)
+    if report.remedies:
+        print()
+        print_table(
+            ("what would help", "recall"), [(words, f"{share:.1%}") for words, share in report.remedies.items()]
+        )
 
 
 def coverage(arguments: Namespace) -> None:
@@ -86,7 +97,8 @@ def fit(arguments: Namespace) -> None:
         raise ValueError(f"--seed must be from 0 up, got {seed}")
     priors, data = priors_from(arguments), _data(arguments, arguments.output)
     parts, options = _parts(data, share, seed), {"threshold": arguments.threshold, "letterbox": arguments.letterbox}
-    fitted = priorbox.fit(priors, parts["fitted on"], free=arguments.free, seed=seed, **options)
+    with warnings.catch_warnings(record=True, action="always") as bounds:
+        fitted = priorbox.fit(priors, parts["fitted on"], free=arguments.free, seed=seed, **options)
     before = priorbox.coverage(priors, data, **options)
     if arguments.output:
         priorbox.save(fitted, arguments.output)
@@ -101,6 +113,8 @@ def fit(arguments: Namespace) -> None:
     print()
     titles = "recall before", "after", f"mean {before.measure} before", "after", "positives an image before", "after"
     print_table(("", "images", "boxes", *titles), rows)
+    for bound in bounds:
+        print(bound.message)
     if "held out" not in parts:
         print("no images were held out, so expect less on new ones")
     print("\nnothing better was found, so the priors are unchanged\n" if fitted == priors else "")
@@ -120,7 +134,7 @@ def plot(arguments: Namespace) -> None:
     if arguments.box:
         zoom = np.divide(priors.image_size, priors.image_size if photo is None else photo.shape[:2])
         boxes = np.multiply(arguments.box, np.tile(zoom[::-1], 2))
-    threshold = priors.match_options.get("threshold", 0.5) if arguments.threshold is None else arguments.threshold
+    threshold = priors.match_options.get("threshold") if arguments.threshold is None else arguments.threshold
     figure = priorbox.plot(priors, photo=photo, boxes=boxes, threshold=threshold, normalized=False)
     priorbox.save_plot(figure, arguments.output)
     print(f"wrote {arguments.output}", file=sys.stderr)

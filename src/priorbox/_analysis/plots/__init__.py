@@ -23,7 +23,7 @@ def plot(
     *,
     photo: FilePath | ArrayLike | None = None,
     boxes: ArrayLike | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     normalized: bool | None = None,
     coverage: Coverage | None = None,
 ) -> "Figure":
@@ -31,7 +31,8 @@ def plot(
 
     Args:
         photo: a file or an (H, W, 3) array to draw over, stretched to the input.
-        boxes: show instead the priors that `match` gives these (M, 4) xyxy boxes, with `threshold` and `normalized`.
+        boxes: show instead the priors that the model's rule gives these (M, 4) xyxy boxes, with `normalized`, and for
+            the IoU rule with `threshold` (0.5). A rule that goes by predictions gets ideal ones.
         coverage: show instead that report's objects by width and height, coloured by best IoU, under the priors'
             shapes.
 

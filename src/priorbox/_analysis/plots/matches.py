@@ -10,21 +10,45 @@ from numpy.typing import ArrayLike, NDArray
 
 from ... import _arrays as arrays
 from ..._model.priors import PriorBox, extent_of
-from ..._train.training import match
-from ..scoring import best_ious
+from ..._model.training_rule import own_match_options
+from ..._rules import TRAITS
+from ..._table import Floats
+from ..._train.targets import SparseTargets
+from ..._train.training import encode, match
+from ..positives import ideal_predictions
+from ..scoring import best_ious, scoring_of
 from . import canvas
 
 _MOST_LISTED = 8
 
 
+def _by_own_rule(priors: PriorBox, objects: Floats, options: Any) -> SparseTargets:
+    own, label = own_match_options(priors).get("rule", "iou"), int(priors.coder.background == 0)
+    predictions = ideal_predictions(priors, objects) if TRAITS[own].reads and len(objects) else None
+    labels = [label] * len(objects)
+    return encode(priors, objects, labels, predictions=predictions, sparse=True, normalized=False, **options)
+
+
 def draw(
-    priors: PriorBox, photo: NDArray[Any] | None, boxes: ArrayLike, threshold: float, normalized: bool | None
+    priors: PriorBox, photo: NDArray[Any] | None, boxes: ArrayLike, threshold: float | None, normalized: bool | None
 ) -> Figure:
-    matches = match(priors, boxes, threshold=threshold, normalized=normalized)
-    given = arrays.corners("boxes", boxes)
-    ious = best_ious(priors.replace(normalized=normalized), given)
+    given, goes_by_iou = arrays.corners("boxes", boxes), scoring_of(priors, None, None).measure == "IoU"
     objects = given * np.tile(np.divide(priors.image_size, extent_of(priors, normalized))[::-1], 2)
-    owners, matched = matches[matches >= 0], priors.generate(format="xyxy", normalized=False)[matches >= 0]
+    if goes_by_iou:
+        threshold = 0.5 if threshold is None else threshold
+        matches, ious = (
+            match(priors, boxes, threshold=threshold, normalized=normalized),
+            best_ious(priors.replace(normalized=normalized), given),
+        )
+        rows, owners = np.flatnonzero(matches >= 0), matches[matches >= 0]
+        notes = [
+            f", best IoU {iou:.2f}" + " (forced)" * bool(k in owners and iou < np.float32(threshold))
+            for k, iou in enumerate(ious[:_MOST_LISTED])
+        ]
+    else:
+        found = _by_own_rule(priors, objects, {} if threshold is None else {"threshold": threshold})
+        rows, owners, notes = found.indices, found.matches, [""] * _MOST_LISTED
+    matched = priors.generate(format="xyxy", normalized=False)[rows]
 
     view = canvas.view_of(priors.image_size, np.vstack([objects, matched]))
     listed = range(len(objects) if len(objects) <= _MOST_LISTED else 0)
@@ -37,11 +61,7 @@ def draw(
     canvas.outline(axes, objects, edgecolors=colours, linewidths=2.2, path_effects=halo, zorder=3)
     axes.set_title(f"Boxes (solid) and their {len(matched):,} matched priors (dashed)", fontsize=11)
     counts = np.bincount(owners, minlength=len(objects)).tolist()
-    labels = [
-        f"{counts[k]} prior{'s' * (counts[k] != 1)}, best IoU {ious[k]:.2f}"
-        + (" (forced)" if counts[k] and ious[k] < np.float32(threshold) else "")
-        for k in listed
-    ]
+    labels = [f"{counts[k]} prior{'s' * (counts[k] != 1)}{notes[k]}" for k in listed]
     if labels:
         lines = [Line2D([], [], color=colours[k], linewidth=2.2) for k in listed]
         figure.legend(lines, labels, loc="outside lower center", ncols=2, frameon=False, fontsize=9)

@@ -13,7 +13,7 @@ _MARKERS = "osD^vP*X"
 
 
 def draw(priors: PriorBox, report: Coverage) -> Figure:
-    figure = Figure((6.4, 5.6), layout="constrained")
+    figure = Figure((6.4, 6), layout="constrained")
     axes = figure.add_subplot()
     shown = np.random.default_rng(0).permutation(report.boxes)[:_MOST_OBJECTS]
     sizes = report.box_sizes[shown].clip(0.5)
@@ -41,9 +41,11 @@ def draw(priors: PriorBox, report: Coverage) -> Figure:
         axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.grid(color="#E8E8E8", linewidth=0.6)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(title="Prior shapes", loc="lower right", fontsize=8, title_fontsize=9, edgecolor="#E8E8E8")
-    goal = f"hold {report.threshold:g} or more points" if is_count else f"reach {report.measure} {report.threshold:g}"
+    figure.legend(
+        title="Prior shapes", loc="outside lower center", ncols=6, fontsize=8, title_fontsize=9, frameon=False
+    )
+    goal = f"get {report.threshold:g} or more positives" if is_count else f"reach {report.measure} {report.threshold:g}"
     axes.set_title(f"{report.recall:.1%} of {report.boxes:,} objects {goal}", fontsize=11)
-    bar = figure.colorbar(dots, label="Points inside" if is_count else f"Best {report.measure}", shrink=0.8)
+    bar = figure.colorbar(dots, label="Positives" if is_count else f"Best {report.measure}", shrink=0.8)
     bar.ax.axhline(report.threshold, color="black", linewidth=1)
     return figure
