@@ -52,6 +52,14 @@ typedef __m256i ints;
 #define vec_where_less(a, b, c, d) _mm256_blendv_ps(d, c, _mm256_cmp_ps(a, b, _CMP_LT_OQ))
 #define LARGEST_FOUR(a) _mm_max_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1))
 #define vec_exceeds(a, b) _mm256_cmp_ps(a, b, _CMP_NLE_UQ)
+static inline void store_32_flags(char *target, uint32_t bits) { /* Each byte takes its bit's byte, and tests that bit. */
+    const __m256i own_byte = _mm256_setr_epi64x(0, 0x0101010101010101, 0x0202020202020202, 0x0303030303030303);
+    const __m256i own_bit = _mm256_set1_epi64x((long long)0x8040201008040201u);
+    const __m256i bytes = _mm256_and_si256(_mm256_shuffle_epi8(_mm256_set1_epi32((int)bits), own_byte), own_bit);
+    _mm256_storeu_si256((__m256i *)target, _mm256_min_epu8(bytes, _mm256_set1_epi8(1)));
+}
+#define store_flags(p, bits) \
+    (store_32_flags((char *)(p), (uint32_t)(bits)), store_32_flags((char *)(p) + 32, (uint32_t)((bits) >> 32)))
 #define NARROWED(a) _mm_packs_epi16(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1))
 #else
 typedef __m128 vec;

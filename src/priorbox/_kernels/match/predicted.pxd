@@ -6,7 +6,9 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from priorbox._kernels.common.machine cimport Inlined, LANES, groups_for, lowest_bit, vec, vec_all, vec_less, vec_store
+from priorbox._kernels.common.machine cimport (
+    Inlined, LANES, groups_for, lowest_bit, prefetch, vec, vec_all, vec_less, vec_store,
+)
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.overlap cimport (
     Box, Extent, Group, Probe, SLACK, aim, box_extent, get_lane, highest_iou, iou_of, joined, set_lane,
@@ -22,8 +24,11 @@ from priorbox._kernels.match.ratings cimport (
     METRIC_EPSILON, Powers, Rating, background_cost, objectness_at, powers_in, rate, sixth_power,
 )
 from priorbox._kernels.match.search cimport Search
-from priorbox._kernels.view.view cimport gather_box, value_in
+from priorbox._kernels.view.view cimport View, gather_box, row_in, value_in
 from priorbox_c cimport PRIORBOX_MAX_NEAREST, PRIORBOX_RULE_SIMOTA, PRIORBOX_RULE_TASK_ALIGNED, priorbox_match_settings
+
+cdef enum:
+    LOOK_AHEAD = 12  # Pairs. Each score lies in a line of its own, which is seldom in the cache.
 
 cdef struct Standing:  # Beside each claim.
     Py_ssize_t votes  # The boxes that chose its prior.
@@ -147,6 +152,17 @@ cdef inline Py_ssize_t dynamic_count(
     return max(<Py_ssize_t>total, 1)
 
 
+cdef inline float* plain_overlaps(Judge* j, const Extent* box, Py_ssize_t count) noexcept nogil:
+    """The IoU of each pair that was listed last, or infinity for a bad prediction. NULL if memory ran out."""
+    cdef float* overlaps = <float*>borrow(&j.row, (count + 1) * sizeof(float))
+    cdef Py_ssize_t k
+    cdef Box predicted
+    for k in range(count if overlaps else 0):
+        gather_box(&j.reader.boxes, row_of_pair(&j.reader, k, count), &predicted)
+        overlaps[k] = iou_of(box, &predicted) if all_finite(predicted.v, 4) else <float>INFINITY
+    return overlaps
+
+
 cdef inline Inlined choose_pairs(
     Matcher* m, Judge* j, int rule, const Search* search, Py_ssize_t top_k, Status* result
 ) noexcept nogil:
@@ -162,12 +178,20 @@ cdef inline Inlined choose_pairs(
     cdef float chance
     cdef Box predicted
     cdef Rating rating
+    cdef const float* overlaps = NULL if is_simota else plain_overlaps(j, &search.box, count)
+    cdef const View* scores = r.scores.views
+    cdef Py_ssize_t label_offset = 0 if r.by_pair else j.labels[search.index] * scores.column_stride
+    if overlaps == NULL and not is_simota:
+        result[0] = no_memory()
+        return
     for k in range(count - 1, -1, -1):  # The coarse levels suit large boxes, and soon leave the rest no chance.
+        if not is_simota and k >= LOOK_AHEAD and overlaps[k - LOOK_AHEAD] >= least_overlap:
+            prefetch(row_in(scores, row_of_pair(r, k - LOOK_AHEAD, count)) + label_offset)
+        overlap = 1 if is_simota else overlaps[k]
+        if overlap < least_overlap:  # It bounds the CIoU, and spares reading the score.
+            continue
         row = row_of_pair(r, k, count)
         gather_box(&r.boxes, row, &predicted)
-        overlap = 1 if is_simota else iou_of(&search.box, &predicted)
-        if overlap < least_overlap and all_finite(predicted.v, 4):  # It bounds the CIoU, and spares reading the score.
-            continue
         chance = chance_at(j, rule, search, row)
         if not (all_finite(predicted.v, 4) and is_probability(chance)):
             result[0] = bad_prediction(r.priors[k])

@@ -54,9 +54,16 @@ cdef inline bint is_usable_cell(const Field* field, Py_ssize_t t, Py_ssize_t row
 cdef inline Py_ssize_t list_cells(const Field* field, Py_ssize_t t, Window cells, int32_t* out) noexcept nogil:
     """Lists the priors of those that are not set aside, and returns their number."""
     cdef const Track* track = &field.plan.tracks[t]
-    cdef Py_ssize_t row, column, count = 0
+    cdef Py_ssize_t row, k, count = 0, columns = max(cells.right - cells.left, <Py_ssize_t>0)
+    cdef int32_t first, apart = <int32_t>track.block.shapes
     for row in range(cells.top, cells.bottom):
-        for column in range(cells.left, cells.right):
-            out[count] = <int32_t>prior_in(track.block, row, column, track.shape)
-            count += field.mask == NULL or is_usable_cell(field, t, row, column)
+        first = <int32_t>prior_in(track.block, row, cells.left, track.shape)
+        if field.mask == NULL:
+            for k in range(columns):
+                out[count + k] = first + <int32_t>k * apart
+            count += columns
+            continue
+        for k in range(columns):
+            out[count] = first + <int32_t>k * apart
+            count += is_usable_cell(field, t, row, cells.left + k)
     return count

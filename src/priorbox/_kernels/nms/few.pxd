@@ -12,7 +12,7 @@ from priorbox._kernels.common.machine cimport (
 from priorbox._kernels.common.overlap cimport Extent, Group, Probe, aim, extent_of, get_lane, highest_iou, set_lane
 
 cdef enum:
-    FEW_GROUPS = 8
+    FEW_GROUPS = 16 - LANES // 16 * 8  # Beyond 128 boxes, sorting pays at any width.
     FEW_BOXES = FEW_GROUPS * LANES
 
 

@@ -3,7 +3,7 @@
 from libc.stdint cimport uint32_t, uintptr_t
 from libc.string cimport memcpy
 
-from priorbox._kernels.common.machine cimport Inlined, PER_VEC, vec, vec_load, vec_or, vec_store
+from priorbox._kernels.common.machine cimport Inlined, PER_VEC, vec, vec_load, vec_max, vec_or, vec_store
 from priorbox._kernels.common.overlap cimport Box
 from priorbox._kernels.plan.grid cimport Block, Grid, PERIOD_OF_NINE
 
@@ -45,8 +45,8 @@ cdef inline Inlined write_rows(const Block* block, char* out, Py_ssize_t period,
         x, y, left = row_x + lead * (x_pitch + 1), row_y + lead, length - lead
         out += lead * sizeof(Box)
         if constant and left >= <size_t>period:
-            for k in range(<size_t>period // PER_VEC):
-                held[k] = vec_load(y + k * PER_VEC)
+            for k in range(<size_t>period // PER_VEC):  # gcc would make a plain copy in halves, through the stack.
+                held[k] = vec_max(vec_load(y + k * PER_VEC), vec_load(y + k * PER_VEC))
         while left >= <size_t>period:
             if constant:
                 for k in range(<size_t>period // PER_VEC):
