@@ -1,3 +1,7 @@
+import ctypes
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from library import Model
@@ -46,3 +50,15 @@ def test_a_trimmed_model_gives_the_same_boxes_in_c(yolov8n, astronaut, described
     found = priorbox.Detector(model)(photo)
     assert len(found)
     np.testing.assert_array_equal(in_c.detect(maps, (288, 512)).boxes, found.boxes)
+
+
+def test_a_header_of_the_last_release(compile_library, tmp_path):
+    header, source = Path(__file__).parents[1] / "data" / "saved" / "version3" / "yolov8.h", tmp_path / "old.c"
+    name = re.search(r"priorbox_description (\w+) =", header.read_text())[1]
+    source.write_text(f'#include "{header}"\nextern const void *address;\nconst void *address = &{name};\n')
+    model = Model(ctypes.c_void_p.in_dll(ctypes.CDLL(compile_library(source)), "address"))
+    priors = priorbox.preset("yolov8").resize(model.size.tolist())
+    photo = RGB[:, : priors.image_size[1]]
+    expected = priorbox.Postprocessor(priors).prepare(photo)
+    np.testing.assert_array_equal(model.fill_input(photo, 0, np.empty_like(expected)), expected)
+    np.testing.assert_array_equal(model.generate(), priors.generate())

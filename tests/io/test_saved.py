@@ -83,3 +83,32 @@ def test_new_pickles_name_no_private_module(name):
     *again, post = pickle.loads(saved)
     assert tuple(again) == things[:4]
     assert (post.priors.to_dict(), post.priors.names, post.priors.num_classes) == (priors.to_dict(), ("cat", "dog"), 2)
+
+
+VERSION_3 = json.loads((FOLDER / "version3" / "dicts.json").read_text())
+
+
+@pytest.mark.parametrize("pickled", [False, True])
+@pytest.mark.parametrize("name", VERSION_3)
+def test_version_3(name, pickled):
+    facts = VERSION_3[name]
+    priors = opened(FOLDER / "version3" / "all.pickle")[name] if pickled else priorbox.load(facts["saved"])
+    assert hashlib.sha256(priors.generate().tobytes()).hexdigest() == facts["sha256"]
+    assert (list(priors.exports), priors.names and list(priors.names)) == (facts["exports"], facts["names"])
+    assert (np.ravel(priors.inputs.mean) == facts["mean"]).all()
+    assert priors.detect_options["score_threshold"] == facts["score_threshold"]
+    assert isinstance(opened(FOLDER / "version3" / "all.pickle")["postprocessor"].priors, priorbox.PriorBox)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".pickle"])
+def test_version_4(suffix):
+    priors = opened(FOLDER / "version4" / f"own{suffix}")
+    assert (len(priors), priors.names, priors.demo_threshold) == (126, ("cat", "dog"), 0.3)
+    assert (priors.match_options["center_radius"], priors.exports["npu"].inputs.dtype) == (2.5, "uint8")
+    assert (priors.exports["lists"].by_class, priors.exports["counted"].has("count")) == (True, True)
+
+
+def test_a_description_of_version_4_inside_an_onnx_file():
+    pytest.importorskip("onnxruntime")
+    found = priorbox.Detector(FOLDER / "version4" / "described.onnx")(np.zeros((128, 192, 3), np.uint8))
+    assert (found.boxes.tolist(), found.names) == ([[56, 44, 136, 84]], ["dog"])

@@ -53,7 +53,9 @@ def with_names(priors: PriorBox, names: Names | None) -> PriorBox:
     elif isinstance(names, (str, os.PathLike)):
         if not (os.path.splitext(names)[1] or os.path.exists(names)):
             raise ValueError(f"names must be a list, a text file, 'coco' or 'voc', got {checks.shown(names)}")
-        names = read_names(names)
+        path, names = names, read_names(names)
+        if not names:
+            raise ValueError(f"{path}: the file holds no names")
     named = priors.replace(names=names)
     if count not in (None, named.num_classes):
         advice = "; leave out the background" * (named.num_classes == (count or 0) + 1)
