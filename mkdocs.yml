@@ -4,19 +4,24 @@ theme:
   highlightjs: false
 nav:
   - index.md
-  - Detecting: [models.md, inference.md, masks.md, embedding.md]
-  - Training: [training.md, points.md, choosing.md]
-  - Describing a model: [priors.md, presets.md, configs.md, frameworks.md]
+  - Run a model: [models.md, masks.md, inference.md]
+  - Make it fast: [trim.md, benchmarks.md]
+  - Embed it: [embedding.md]
+  - Train: [points.md, training.md]
+  - Choose priors: [choosing.md, priors.md]
   - Reference:
-      - reference/priors.md
+      - presets.md
+      - configs.md
+      - frameworks.md
       - reference/inference.md
+      - reference/priors.md
       - reference/training.md
       - reference/choosing.md
       - reference/builders.md
       - reference/command-line.md
       - reference/c.md
       - reference/types.md
-  - Background: [benchmarks.md, internals.md]
+      - internals.md
 hooks: [scripts/docs_hook.py]
 extra_css: [style.css]
 validation:

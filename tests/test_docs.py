@@ -12,9 +12,12 @@ import shlex
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
+import onnx
 import pytest
 from models import one_object, save_onnx, ultralytics
+from networks import yolov5
 
 import priorbox
 
@@ -24,16 +27,29 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def write_examples_files():
-    """best.onnx sees one dog in photo.jpg, seg.onnx its mask too, and obb.onnx a turned one."""
+    """best.onnx sees one dog in photo.jpg, seg.onnx its mask, pose.onnx a point of it and obb.onnx a turned one."""
     dog = {"rows": 8400, "classes": 2, "box": (320, 320, 200, 100)}
     metadata = ultralytics((640, 640), ["person", "dog"])
     image, prototypes = (1, 3, 640, 640), np.ones((1, 32, 160, 160), np.float32)
     save_onnx("best.onnx", [one_object(**dog)], metadata, image)
     save_onnx("seg.onnx", [one_object(**dog, more=[1] * 32), prototypes], metadata | {"task": "segment"}, image)
     save_onnx("obb.onnx", [one_object(**dog, more=[0.5])], metadata | {"task": "obb"}, image)
+    save_onnx(
+        "pose.onnx", [one_object(**dog, more=[320, 320, 1])], metadata | {"task": "pose", "kpt_shape": [1, 3]}, image
+    )
+    onnx.save(yolov5(), "exported.onnx")
+    video = cv2.VideoWriter("video.avi", cv2.CAP_OPENCV_MJPEG, cv2.VideoWriter.fourcc(*"MJPG"), 25, (128, 72))
+    for frame in np.zeros((2, 72, 128, 3), np.uint8):
+        video.write(frame)
+    video.release()
     save_onnx("plain.onnx", [np.zeros((1, 3549, 8), np.float32)], image=(1, 3, 416, 416))
     priorbox.save_photo(np.zeros((720, 1280, 3), np.uint8), "photo.jpg")
-    truth = {"info": {}, "images": [{"id": 1}], "annotations": [], "categories": [{"id": 18, "name": "dog"}]}
+    truth = {
+        "info": {},
+        "images": [{"id": 1, "file_name": "photo.jpg"}],
+        "annotations": [],
+        "categories": [{"id": 18, "name": "dog"}],
+    }
     Path("instances.json").write_text(json.dumps(truth))
 
 
@@ -80,5 +96,6 @@ def test_the_table_of_presets_is_current():
 def test_the_reference_has_every_public_name():
     pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs" / "reference").glob("*.md"))
     listed = re.findall(r"^::: priorbox\.([a-zA-Z]\w*)$", pages, re.M)
+    listed = [name for name in listed if name != "ultralytics"]  # It is imported by itself.
     assert sorted(listed) == sorted(priorbox.__all__)
     assert all(getattr(priorbox, name) is not None for name in listed)

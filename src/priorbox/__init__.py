@@ -11,7 +11,7 @@ from ._model.outputs import Outputs
 from ._model.priors import Location, PriorBox
 from ._table import Format
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Annotations",

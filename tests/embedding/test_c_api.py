@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from models import one_object
 
 import priorbox
 
@@ -91,13 +92,44 @@ def test_the_cython_example_of_the_docs(compile_library, tmp_path, monkeypatch):
 
 def test_the_cpp_example_of_the_docs(compile_library, tmp_path):
     entry = 'extern "C" int count(PyObject *p, float *o, float *l) { return count_faces(priorbox::acquire(p), o, l); }'
-    (tmp_path / "caller.cpp").write_text(example("cpp", 2) + entry)
+    (tmp_path / "caller.cpp").write_text(example("cpp", 3) + entry)
     priors, rng = priorbox.preset("faceboxes"), np.random.default_rng(0)
     head = [rng.normal(0, 1, (len(priors), k)).astype(np.float32) for k in (4, 2)]
     count = ctypes.PyDLL(compile_library(tmp_path / "caller.cpp")).count
     post = priorbox.Postprocessor(priors, "logits", score_threshold=0.9)
     expected = post(head, source_size=(1080, 1920))
     assert count(ctypes.py_object(post), *(array.ctypes for array in head)) == len(expected) > 99
+
+
+MASKS = """
+extern "C" size_t run(uint8_t *pixels, float *input, float *rows, float *prototypes, char *text) {
+    const priorbox::Handle handle(model);
+    std::vector<float> tensor(3 * 64 * 96);
+    fill(handle, pixels, tensor);
+    std::copy(tensor.begin(), tensor.end(), input);
+    priorbox::Workspace workspace;
+    const auto found = handle.detect(workspace, {priorbox::tensor(rows, {39, 126}), priorbox::tensor(prototypes, {1, 32, 16, 24})});
+    workspace.mask_rle(0).copy(text, 999);
+    size_t area = 0;
+    for (uint8_t pixel : workspace.mask(found, 0)) area += pixel;
+    return area;
+}
+"""
+
+
+def test_the_input_and_the_masks_in_cpp(compile_library, tmp_path):
+    priors, rng = priorbox.preset("yolov8_seg").resize((64, 96)), np.random.default_rng(0)
+    priorbox.export_header(priors, tmp_path / "model.h")
+    (tmp_path / "caller.cpp").write_text(f'#include "model.h"\n{example("cpp", 2)}{MASKS}')
+    pixels, images = rng.integers(0, 256, (54, 96, 3), np.uint8), np.empty((1, 3, 64, 96), np.float32)
+    outputs = [one_object(more=[1] * 32)[0], rng.normal(0, 1, (1, 32, 16, 24)).astype(np.float32)]
+    run, text = (
+        ctypes.CDLL(compile_library(tmp_path / "caller.cpp", linked=True)).run,
+        ctypes.create_string_buffer(1000),
+    )
+    area, post = run(*(array.ctypes for array in (pixels, images, *outputs)), text), priorbox.Postprocessor(priors)
+    assert (area, text.value.decode()) == (np.sum(post(outputs).masks), post(outputs).masks.rle()[0]["counts"])
+    np.testing.assert_array_equal(images, post.prepare(pixels, bgr=True))
 
 
 def test_the_librarys_example_of_the_docs(compile_library, tmp_path):
