@@ -2,13 +2,16 @@
 
 import io
 import json
+import lzma
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
+import cv2
 import numpy as np
+from harness import data as reference
 from harness import race, row, table
 from scenes import scene
 
@@ -59,6 +62,8 @@ def later_heads(side):
         "`Postprocessor`, with prototypes": partial(post, outputs, source_size=2 * side),
         "`crops`": found.masks.crops,
         "`rle`": found.masks.rle,
+        "`polygons`": found.masks.polygons,
+        "`draw`, with masks": partial(found.draw, photo),
         "`to_records`": found.to_records,
         "`merge` of four tiles with masks": partial(priorbox.merge, [found] * 4, [(0, 0), (0, 9), (9, 0), (9, 9)]),
         "`nms`, rotated": partial(priorbox.nms, turned, scores),
@@ -67,6 +72,38 @@ def later_heads(side):
         **{f"`encode`, {name}": encode(name) for name in ("torchvision_fcos", "nanodet", "scrfd", "yolov5")},
         "`encode`, yolov8": encode("yolov8", predictions=priorbox.Predictions(*seen)),
         "`encode`, yolox": encode("yolox", predictions=priorbox.Predictions(*seen, seen[1][:, 0])),
+    }
+
+
+def whole_frames(folder, side):
+    """With the trained YOLOv8n, on a 16:9 frame three times as wide as its input."""
+    side, model = side // 32 * 32, folder / "model.onnx"
+    model.write_bytes(lzma.decompress(reference("models/yolov8n.onnx.xz").read_bytes()))
+    fast, astronaut = priorbox.trim(model), priorbox.read_photo(reference("models/astronaut.png"))
+    photo = cv2.resize(astronaut[:288], (3 * side, side * 27 // 16))
+    priors = priorbox.load(fast, image_size=side)
+    priorbox.save(priors, folder / "fast.onnx", model=fast)
+    priorbox.save_photo(photo, folder / "photo.jpg")
+    detector, planes = priorbox.Detector(folder / "fast.onnx"), cv2.cvtColor(photo, cv2.COLOR_RGB2YUV_I420)
+    rows = side**2 // 4096
+    listed = [
+        np.int32([[rows]]),
+        np.float32([[[9, 9, 99, 99]] * rows]),
+        np.ones((1, rows)),
+        np.ones((1, rows), np.int32),
+    ]
+    return {
+        "`trim`": partial(priorbox.trim, model, image_size=side),
+        "`save`, into a model": partial(
+            priorbox.save, priors, folder / "copy.onnx", model=model if side == 640 else fast
+        ),
+        "`Detector`, made": partial(priorbox.Detector, folder / "fast.onnx"),
+        "`Detector`, a frame": partial(detector, photo),
+        "`Detector`, an I420 frame": partial(detector, planes, yuv="i420"),
+        "`Detector`, a JPEG": partial(detector, folder / "photo.jpg"),
+        "`Detector.batch` of 4": partial(detector.batch, [photo] * 4),
+        "`draw`": partial(detector(photo).draw, photo),
+        "`Postprocessor`, NMS inside": partial(priorbox.Postprocessor(priors), listed),
     }
 
 
@@ -86,43 +123,50 @@ def calls(folder, side, images):
         return lambda: subprocess.run(words, cwd=folder, check=True, capture_output=True)
 
     source = f"retinaface --size {side}"
-    return later_heads(side) | {
-        "`preset`, `resize`, `generate`": lambda: priorbox.preset("retinaface").resize(side).generate(),
-        "`to_dict`, `load`": lambda: priorbox.load(priors.to_dict()),
-        "`from_array`, `generate`": lambda: priorbox.from_array(
-            array, format="cxcywh", normalized=True, image_size=side
-        ).generate(),
-        "`identify`": lambda: priorbox.identify(array),
-        "`match`": lambda: priorbox.match(priors, boxes),
-        "`encode`": lambda: priorbox.encode(priors, boxes, labels),
-        f"`encode_batch` of {BATCH}": lambda: priorbox.encode_batch(priors, [boxes] * BATCH, [labels] * BATCH),
-        "`decode`": lambda: priorbox.decode(priors, offsets),
-        "`decode`, with keypoints": lambda: priorbox.decode(priors, offsets, keypoints=offsets),
-        "`nms` of every prior": lambda: priorbox.nms(decoded, logits[:, 1]),
-        "`detect`": lambda: priorbox.detect(priors, offsets, logits, activation="softmax"),
-        "`detect`, float16": lambda: priorbox.detect(priors, *halves, activation="softmax"),
-        f"`detect_batch` of {BATCH}": lambda: priorbox.detect_batch(priors, *stacked, activation="softmax"),
-        "`Postprocessor`, made and called": lambda: priorbox.Postprocessor(priors, activation="softmax")(head),
-        "`encode`, sparse": lambda: priorbox.encode(priors, boxes, labels, sparse=True),
-        "`flatten`": lambda: priorbox.flatten(priors, maps),
-        "`Annotations`": lambda: priorbox.Annotations(per_image, data.image_sizes),
-        "`read_annotations`, COCO": lambda: priorbox.read_annotations(folder / "coco.json"),
-        "`read_annotations`, VOC": lambda: priorbox.read_annotations(folder / "voc"),
-        "`read_annotations`, YOLO": lambda: priorbox.read_annotations(folder / "yolo", image_size=(480, 640)),
-        "`coverage`": lambda: priorbox.coverage(priors, data),
-        "`coverage` of points": lambda: priorbox.coverage(priorbox.preset("yolov8").resize(side // 32 * 32), data),
-        "`fit`": lambda: priorbox.fit(priors, data, progress=False),
-        "`plot`, `savefig`": lambda: priorbox.plot(priors).savefig(io.BytesIO()),
-        "`priorbox list`": command("list"),
-        "`priorbox info`": command(f"info {source}"),
-        **{f"`priorbox generate`, .{x}": command(f"generate {source} -o out.{x}") for x in ("npy", "csv", "h")},
-        "`priorbox export`": command(f"export {source} -o model.h"),
-        "`priorbox identify`": command("identify dump.npy"),
-        "`priorbox coverage`": command(f"coverage {source} coco.json"),
-        "`priorbox coverage --plot`": command(f"coverage {source} coco.json --plot out.png"),
-        "`priorbox fit`": command(f"fit {source} coco.json"),
-        "`priorbox plot`": command(f"plot {source} -o out.png"),
-    }
+    return (
+        whole_frames(folder, side)
+        | later_heads(side)
+        | {
+            "`priorbox detect`": command("detect fast.onnx photo.jpg -o drawn.jpg"),
+            "`priorbox trim`": command(f"trim model.onnx -o trimmed.onnx --size {side // 32 * 32}"),
+            "`priorbox export`, of a model": command("export fast.onnx -o fast.h"),
+            "`preset`, `resize`, `generate`": lambda: priorbox.preset("retinaface").resize(side).generate(),
+            "`to_dict`, `load`": lambda: priorbox.load(priors.to_dict()),
+            "`from_array`, `generate`": lambda: priorbox.from_array(
+                array, format="cxcywh", normalized=True, image_size=side
+            ).generate(),
+            "`identify`": lambda: priorbox.identify(array),
+            "`match`": lambda: priorbox.match(priors, boxes),
+            "`encode`": lambda: priorbox.encode(priors, boxes, labels),
+            f"`encode_batch` of {BATCH}": lambda: priorbox.encode_batch(priors, [boxes] * BATCH, [labels] * BATCH),
+            "`decode`": lambda: priorbox.decode(priors, offsets),
+            "`decode`, with keypoints": lambda: priorbox.decode(priors, offsets, keypoints=offsets),
+            "`nms` of every prior": lambda: priorbox.nms(decoded, logits[:, 1]),
+            "`detect`": lambda: priorbox.detect(priors, offsets, logits, activation="softmax"),
+            "`detect`, float16": lambda: priorbox.detect(priors, *halves, activation="softmax"),
+            f"`detect_batch` of {BATCH}": lambda: priorbox.detect_batch(priors, *stacked, activation="softmax"),
+            "`Postprocessor`, made and called": lambda: priorbox.Postprocessor(priors, activation="softmax")(head),
+            "`encode`, sparse": lambda: priorbox.encode(priors, boxes, labels, sparse=True),
+            "`flatten`": lambda: priorbox.flatten(priors, maps),
+            "`Annotations`": lambda: priorbox.Annotations(per_image, data.image_sizes),
+            "`read_annotations`, COCO": lambda: priorbox.read_annotations(folder / "coco.json"),
+            "`read_annotations`, VOC": lambda: priorbox.read_annotations(folder / "voc"),
+            "`read_annotations`, YOLO": lambda: priorbox.read_annotations(folder / "yolo", image_size=(480, 640)),
+            "`coverage`": lambda: priorbox.coverage(priors, data),
+            "`coverage` of points": lambda: priorbox.coverage(priorbox.preset("yolov8").resize(side // 32 * 32), data),
+            "`fit`": lambda: priorbox.fit(priors, data, progress=False),
+            "`plot`, `savefig`": lambda: priorbox.plot(priors).savefig(io.BytesIO()),
+            "`priorbox list`": command("list"),
+            "`priorbox info`": command(f"info {source}"),
+            **{f"`priorbox generate`, .{x}": command(f"generate {source} -o out.{x}") for x in ("npy", "csv", "h")},
+            "`priorbox export`": command(f"export {source} -o model.h"),
+            "`priorbox identify`": command("identify dump.npy"),
+            "`priorbox coverage`": command(f"coverage {source} coco.json"),
+            "`priorbox coverage --plot`": command(f"coverage {source} coco.json --plot out.png"),
+            "`priorbox fit`": command(f"fit {source} coco.json"),
+            "`priorbox plot`": command(f"plot {source} -o out.png"),
+        }
+    )
 
 
 if __name__ == "__main__":

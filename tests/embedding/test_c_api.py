@@ -108,7 +108,8 @@ extern "C" size_t run(uint8_t *pixels, float *input, float *rows, float *prototy
     fill(handle, pixels, tensor);
     std::copy(tensor.begin(), tensor.end(), input);
     priorbox::Workspace workspace;
-    const auto found = handle.detect(workspace, {priorbox::tensor(rows, {39, 126}), priorbox::tensor(prototypes, {1, 32, 16, 24})});
+    const auto maps = priorbox::tensor(prototypes, {1, 32, 16, 24});
+    const auto found = handle.detect(workspace, {priorbox::tensor(rows, {39, 126}), maps});
     workspace.mask_rle(0).copy(text, 999);
     size_t area = 0;
     for (uint8_t pixel : workspace.mask(found, 0)) area += pixel;

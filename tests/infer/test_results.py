@@ -66,7 +66,9 @@ def test_an_npus_input_is_the_pixels_themselves(export):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal")
-def test_ctrl_c_ends_a_long_nms():
+def test_ctrl_c_ends_a_long_nms(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background ignores it.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     rng = np.random.default_rng(0)
     boxes = np.float32(np.column_stack([rng.random((300_000, 2)), [[900, 0.01]] * 300_000, rng.random(300_000) * 3]))
     threading.Timer(0.1, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT]).start()

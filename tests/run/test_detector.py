@@ -66,6 +66,21 @@ def test_a_uint8_model_scales_its_own_pixels(model):
     assert priorbox.Postprocessor(Detector(proto).priors).prepare(PHOTO + 200).max() == 200
 
 
+def test_a_letterbox_for_one_call(model):
+    assert Detector(model)(PHOTO[:64], letterbox=False).boxes.tolist() == [[56, 22, 136, 42]]
+
+
+def test_an_export_of_your_own(tmp_path):
+    path = save_onnx(tmp_path / "m.onnx", [np.zeros(9, np.float32), one_object()])
+    export = priorbox.Outputs([None, {"offsets": None, "scores": None}], decoded="cxcywh")
+    assert Detector(path, preset="yolov8", export=export)(PHOTO).boxes.tolist() == BOX
+
+
+def test_a_checkpoint_is_named_as_such():
+    with pytest.raises(ValueError, match="a checkpoint is a pickle"):
+        Detector("best.pt")
+
+
 def test_names(tmp_path):
     path = save_onnx(tmp_path / "m.onnx", [one_object(classes=80, label=16)])
     (tmp_path / "names.txt").write_bytes(b"\xef\xbb\xbf" + b"\r\n".join(b"c%d" % k for k in range(80)) + b"\r\n\r\n")

@@ -80,6 +80,8 @@ def usage_lines(priors: PriorBox) -> Iterator[str]:
     yield f"input: {'; '.join(_inputs(priors.inputs)) if priors.inputs else 'not known'}"
     yield f"coder: {'; '.join(_coder(priors.coder))}"
     yield f"detect options: {_options(priors.detect_options)}"
+    if priors.demo_threshold is not None:
+        yield f"threshold of its demo, which `priorbox detect` starts from: {priors.demo_threshold:g}"
     yield f"match options: {_options(priors.match_options)}"
     for name, export in priors.exports.items():
         yield f"export {name}: {'; '.join(_export(export))}"

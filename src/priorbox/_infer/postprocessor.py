@@ -180,8 +180,6 @@ class Postprocessor:
     ) -> list[Detections] | None:
         has_one_for_each = checks.is_list(source_size) and all(map(checks.is_list, source_size))
         rows = plain_rows(export, given, len(source_size) if has_one_for_each else None)
-        if rows is not None and images == ONE_IMAGE and len(rows) > 1:
-            raise ValueError(f"these outputs hold the detections of {len(rows)} images; pass them to batch")
         return None if rows is None else reader._detect([rows], images, source_size, letterbox)
 
     def _choice_for(self, given: Any, images: int) -> tuple[Choice, list[Any], bool]:

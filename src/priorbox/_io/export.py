@@ -131,6 +131,8 @@ def save(priors: PriorBox, path: FilePath, *, model: FilePath | Any = None) -> N
         from .models import save_described
 
         return save_described(require_priors(priors), path, model)
+    if os.fspath(path).lower().endswith(".onnx"):
+        raise ValueError(f"{path}: pass model=, the model that this is to be a copy of")
     suffix_among(path, [".json"])
     with replacing(path) as file:
         _write_within_limit(file, [json.dumps(require_priors(priors).to_dict(), indent=1).encode(), b"\n"])

@@ -41,7 +41,10 @@ def names_for(priors: PriorBox, export: Outputs) -> tuple[str, ...] | None:
 def _labels(classes: Any, names: tuple[str, ...] | None) -> Any:
     """`classes`, with numbers in place of any names."""
     listed = [classes] if isinstance(classes, str) else classes
-    if not (isinstance(listed, (list, tuple, set, frozenset)) and any(isinstance(entry, str) for entry in listed)):
+    if not (
+        (checks.is_list(listed) or isinstance(listed, (set, frozenset)))
+        and any(isinstance(entry, str) for entry in listed)
+    ):
         return classes
     labels = [entry for entry in listed if not isinstance(entry, str)]
     for name in (entry for entry in listed if isinstance(entry, str)):

@@ -126,10 +126,11 @@ def explain_misfit(
         return _wrong_levels(priors, name, shapes, images)
     if why == Why.WRONG_ROWS:
         shape = shapes[0 if by_name else misfit.given]
+        if "labels" in parts:
+            several = "; for several images use Postprocessor.batch" * (images == ONE_IMAGE and len(shape) > 2)
+            return f"{name} must have a row for each detection, got {shape}{several}"
         if stated := export.axes[misfit.number].value.decode():
             return f"{name} has the axes {stated!r}: {_wrong_rows(priors, 'it', shape, images, False)}"
-        if "labels" in parts:
-            return f"{name} must have a row for each detection, got {shape}"
         return _wrong_rows(priors, name, shape, images, by_name)
     if why == Why.WRONG_COLUMNS:
         return _wrong_columns(priors, export, name, misfit)

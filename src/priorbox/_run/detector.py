@@ -15,7 +15,7 @@ from .._infer.frames import Yuv, planes_of
 from .._infer.postprocessor import Postprocessor, preparer_of, settled_export
 from .._io.class_names import Names, with_names
 from .._io.files import FilePath
-from .._io.models import open_model
+from .._io.models import open_model, priors_of_preset
 from .._model.layer import Size
 from .._model.options import DetectOptions
 from .._model.outputs import Outputs
@@ -69,6 +69,8 @@ class Detector:
         **options: Unpack[DetectOptions],
     ) -> None:
         self._network = Network(model)  # Its extra includes the others, so it is the one to ask for first.
+        if isinstance(export, Outputs) and (own := priors_of_preset(preset)):  # The preset's own need not fit then.
+            preset, export = own.replace(exports={"given": export}), "given"
         file, priors = open_model(model, preset, image_size, feature_maps)
         self._image_input, self._fixed_batch = file.image.name, file.image.shape[0]
         self._other_inputs = [port for port in file.inputs if port is not file.image]
@@ -113,6 +115,8 @@ class Detector:
             ValueError: the frame has the wrong shape, or an option is bad.
             TypeError: the frame is not uint8.
         """
+        if isinstance(frame, (list, tuple)):
+            raise TypeError("frame must be one photo; for a list of them, call batch")
         planes = _planes("frame", frame, bgr, yuv)
         post, letterbox = self._route(planes[0].shape[:2], options)
         return self._detect(post, [planes], [letterbox])[0]
@@ -146,7 +150,8 @@ class Detector:
         return checks.made_once(self._routes, key, self._new_route, photo_size, options)
 
     def _new_route(self, photo_size: tuple[int, int], options: Mapping[str, Any]) -> _Route:
-        size, letterbox = fit_photo(self._priors, self._open_sides, self._letterbox, photo_size)
+        options = {"letterbox": self._letterbox, **options}
+        size, letterbox = fit_photo(self._priors, self._open_sides, options.pop("letterbox"), photo_size)
         post = checks.made_once(self._posts, (size, *options.items()), self._new_post, size, options)
         return _Route(post, letterbox)
 

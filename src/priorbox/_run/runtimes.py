@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._checks import needs_extra
+from .._checks import needs_extra, within
 from .._io.models.folders import graph_in
 from .._io.models.onnx_model import is_session
 
@@ -130,7 +130,8 @@ class Network:
     def __init__(self, model: Any) -> None:
         self._runtime, self._model = _ONNX_RUNTIME, model
         if isinstance(model, (str, os.PathLike)):
-            self._model = graph_in(Path(model))
+            with within(model):
+                self._model = graph_in(Path(model))
             self._runtime = _BY_SUFFIX.get(self._model.suffix.lower(), _ONNX_RUNTIME)
         with needs_extra(self._runtime.extra, f"running a model with {self._runtime.name}"):
             self._module = None if is_session(model) else _without_telemetry(self._runtime.module)

@@ -30,7 +30,7 @@ _CHECKPOINT = (
     "`yolo export model=best.pt format=onnx`"
 )
 _MODELS = (".onnx", ".tflite", ".param")
-_NOT_READ = {
+NOT_READ = {
     ".py": "a Python config is never run; pass mmdetection's Config.fromfile(path), or use frameworks.mmdet_anchors",
     **dict.fromkeys([".npy", ".npz", ".csv", ".bin"], _ARRAY),
     **dict.fromkeys([".pb", ".caffemodel", ".weights", ".engine", ".pdmodel"], _WEIGHTS),
@@ -106,7 +106,7 @@ def _read(source: Any, preset: Any, size: tuple[int, int] | None, feature_maps: 
     with checks.within(path):
         if suffix not in READERS:
             path.stat()  # A missing file is the likelier mistake.
-            raise ValueError(_NOT_READ.get(suffix, f"the name must end in one of {', '.join([*READERS, *_MODELS])}"))
+            raise ValueError(NOT_READ.get(suffix, f"the name must end in one of {', '.join([*READERS, *_MODELS])}"))
         priors: PriorBox = import_module(f".{READERS[suffix]}", __name__).read(path, size, feature_maps)
         return priors
 

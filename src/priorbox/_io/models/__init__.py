@@ -17,7 +17,7 @@ from ..._model.outputs import Outputs, is_listed
 from ..._model.priors import PriorBox, require_priors
 from ..._presets import preset as named_preset
 from ..._table import COARSEST_STEP
-from ..configs import load
+from ..configs import NOT_READ, load
 from ..files import FilePath, replacing, suffix_among
 from . import description, fitting, ultralytics
 from .model_file import ModelFile
@@ -41,6 +41,8 @@ def _read(source: Any) -> ModelFile:
     path = Path(source)
     reader = "folders" if path.is_dir() else READERS.get(path.suffix.lower())
     if reader is None:
+        if reason := NOT_READ.get(path.suffix.lower()):
+            raise ValueError(reason)
         raise ValueError(f"a model must be a folder, or have a name that ends in one of {', '.join(READERS)}")
     model: ModelFile = import_module(f".{reader}", __name__).read(path)
     return model
@@ -108,7 +110,8 @@ def describe(
 ) -> PriorBox:
     model.size(None, (1, 1))  # An input that is too large is refused before any priors are made for it.
     if given := preset or description.stored_in(model):
-        priors = _with_preset(model, given, image_size, feature_maps)
+        inputs = given.inputs or (model.own_priors.inputs if model.own_priors else None)
+        priors = _with_preset(model, given.replace(inputs=inputs), image_size, feature_maps)
     elif model.own_priors:
         priors = model.own_priors.resize(image_size or model.own_priors.image_size, feature_maps=feature_maps or [1])
     elif ultralytics.describes_itself(model.metadata):

@@ -83,7 +83,7 @@ def proto_of(model: FilePath | Any) -> Any:
     if is_proto(model):
         return model
     if not isinstance(model, (str, os.PathLike)) or Path(model).suffix.lower() != ".onnx":
-        raise ValueError(f"model must be an .onnx file or an onnx.ModelProto, got {checks.shown(model)}")
+        raise ValueError(f"model must be an exported .onnx file or an onnx.ModelProto, got {checks.shown(model)}")
     return read_proto(model)
 
 

@@ -54,9 +54,13 @@ def _check_can_be_cut(file: ModelFile, priors: PriorBox) -> None:
         raise ValueError(f"its input {file.image} has its channels last, and trim needs them first")
 
 
+def _coarsest_stride(priors: PriorBox) -> int:
+    return ceil(max(max(layer.stride or [1]) for layer in priors.layers))
+
+
 def _other_size(priors: PriorBox) -> tuple[int, int]:
     """Lower and wider, by whole cells of the coarsest grid."""
-    step, (height, width) = ceil(max(max(layer.stride or [1]) for layer in priors.layers)), priors.image_size
+    step, (height, width) = _coarsest_stride(priors), priors.image_size
     return (2 if height == 3 * step else 3) * step, width + step - width % step
 
 
@@ -72,6 +76,10 @@ def _run_at(graph: Graph, file: ModelFile, priors: PriorBox, names: Sequence[str
         if not all(np.isfinite(array).all() for array in maps):
             raise CannotRun("its maps are not finite")
     except CannotRun as error:
+        if any(side % _coarsest_stride(priors) for side in size):
+            raise ValueError(
+                f"image_size {size} must be in multiples of its stride, {_coarsest_stride(priors)}"
+            ) from None
         raise ValueError(
             f"the network does not work at {size[0]} x {size[1]}, so it may be tied to its size; to cut it at that, "
             f"pass image_size=({height}, {width}) (--size {height}x{width}). At the other size, {error}"
