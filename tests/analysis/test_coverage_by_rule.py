@@ -77,3 +77,11 @@ def test_fit_names_the_bound_that_stops_it():
     priors = priorbox.preset("torchvision_retinanet").resize(640)
     with pytest.warns(UserWarning, match=r"100% of the boxes are too long.*at step 8 within \d+ pixels"):
         priorbox.fit(priors, data_of(boxes_of((500, 620), (2, 7), count=40)), free=True)
+
+
+def test_nanodets_bins_reach_seven_strides():
+    boxes = np.float32(
+        [[64, 160, 480, 400], [64, 160, 560, 400]]
+    )  # A point at 272 is 208 from both sides of the first.
+    report = priorbox.coverage(priorbox.preset("nanodet").resize(640), data_of(boxes))
+    assert ((report.best_ious > 0).tolist(), report.missed) == ([True, False], {"longer than the bins reach": 1})

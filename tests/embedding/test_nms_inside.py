@@ -34,13 +34,13 @@ def assert_right(found):
 
 @pytest.mark.parametrize("name", WITH_NMS)
 def test_each_form_is_recognised(name, backend):
-    for post in priorbox.Postprocessor(PRIORS), priorbox.Postprocessor(PRIORS, name):
+    for post in priorbox.Postprocessor(PRIORS.replace()), priorbox.Postprocessor(PRIORS, name):
         for _ in range(2):
             assert_right(found := post(OUTPUTS[name], source_size=SIZE))
     assert found.names == ["c", "a"]
-    assert priorbox.Postprocessor(PRIORS, classes=["a"])(OUTPUTS[name]).names == ["a"]
+    assert priorbox.Postprocessor(PRIORS.replace(), classes=["a"])(OUTPUTS[name]).names == ["a"]
     with pytest.raises(ValueError, match="iou_threshold has no effect"):
-        priorbox.Postprocessor(PRIORS, iou_threshold=0.1)(OUTPUTS[name])
+        priorbox.Postprocessor(PRIORS.replace(), iou_threshold=0.1)(OUTPUTS[name])
     with pytest.raises(ValueError, match=f"do not fit the export '{name}'"):
         priorbox.Postprocessor(PRIORS, name)(BOXES)
 
@@ -96,3 +96,8 @@ def test_dicts_and_hailos_lists(tmp_path):
     assert [len(each) for each in post.batch([[[], [], []], lists])] == [0, 2]
     with pytest.raises(ValueError, match="cannot be read in C"):
         priorbox.export_header(PRIORS, tmp_path / "m.h", export="hailo_nms")
+
+
+def test_lists_of_different_lengths_are_no_such_form():
+    with pytest.raises(ValueError, match="fit no export"):
+        priorbox.Postprocessor(PRIORS)([np.int32([[2]]), BOXES, SCORES[:, :50], LABELS])

@@ -82,3 +82,9 @@ def test_a_grey_model_weighs_the_colours_of_a_bgr_photo():
     post = priorbox.Postprocessor(PRIORS.replace(inputs=Inputs("grey", 1, layout="nchw", dtype="uint8")))
     blue = np.tile(np.uint8([255, 0, 0]), (64, 96, 1))
     assert (post.prepare(blue, bgr=True).max(), post.prepare(blue).max()) == (29, 76)
+
+
+def test_views_that_opencv_must_copy():
+    photo, post = np.random.default_rng(0).integers(0, 256, (100, 150, 3), np.uint8), priorbox.Postprocessor(PRIORS)
+    for view in np.asfortranarray(photo), photo[::-1, ::-1], photo[:, ::2], photo[..., :1].repeat(8, 2)[..., 1:7:2]:
+        np.testing.assert_array_equal(post.prepare(view), post.prepare(view.copy()))

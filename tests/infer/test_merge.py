@@ -92,3 +92,14 @@ def test_masks_keep_their_logits_and_a_selection_only_its_own(backend):
     assert found.masks.rle()[5] == masks_from_crops(found.masks.size, found[5].masks.crops()).rle()[0]
     again = priorbox.merge([found[5:7], tile([50, 600, 59, 640, 0.5, 0], masks=True)], [(0, 0), (70, 0)])
     assert [crop.shape for _, _, crop in again.masks.crops()] == [(710, 9), (700, 9)]
+
+
+def test_an_origin_is_a_top_and_a_left():
+    with pytest.raises(ValueError, match=r"origins\[1\]"):
+        priorbox.merge([tile(), tile()], [(0, 0), 512])
+
+
+def test_a_piece_joins_the_box_that_shares_most_area_with_it():
+    left = tile([520, 0, 540, 20, 0.9, 0], [500, 0, 640, 200, 0.8, 0])
+    found = priorbox.merge([left, tile([0, 0, 300, 200, 0.7, 0])], ORIGINS)
+    assert found.boxes.tolist() == [[520, 0, 540, 20], [500, 0, 812, 200]]

@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pytest
 from helpers import assert_same_detections, decoded, dense_iou, empty_head, random_boxes
+from models import one_object
 
 import priorbox
 from priorbox import Postprocessor, detect, preset
@@ -156,3 +157,19 @@ def test_an_array_on_a_gpu_needs_a_known_library():
 
     with pytest.raises(TypeError, match="cupy.asarray"):
         Postprocessor(preset("yolov8"))(OnlyInterface())
+
+
+def test_an_option_of_nms_needs_an_nms():
+    priors = priorbox.preset("yolov8").resize((64, 96))
+    priors = priors.replace(detect_options=priors.detect_options | {"nms": None})
+    with pytest.raises(ValueError, match="iou_threshold has no effect"):
+        priorbox.Postprocessor(priors, iou_threshold=0.1)(one_object())
+    assert len(priorbox.Postprocessor(priors, iou_threshold=0.1, nms="per_class")(one_object())) == 1
+
+
+def test_classes_need_their_number_in_c(tmp_path):
+    priors = priorbox.preset("yolov8").replace(detect_options={"classes": [1]})
+    with pytest.raises(ValueError, match="needs the number of classes in C"):
+        priorbox.export_header(priors, tmp_path / "m.h")
+    priorbox.export_header(priors.replace(detect_options={"score_threshold": [0.25, 0.5]}), tmp_path / "m.h")
+    assert "0.25f,\n0.5f" in (tmp_path / "m.h").read_text()

@@ -44,7 +44,7 @@ def test_polygons_give_the_mask_back():
     pixels[10:20, 10:20] = False
     masks = masks_from_crops((128, 160), [(60, 20, pixels)])
     (parts,) = masks.polygons()
-    assert sorted(map(len, parts)) == [1, 2]
+    assert sorted([ring[:, 0].min() for ring in part] for part in parts) == [[20, 29], [80]]
     filled = cv2.fillPoly(np.zeros((128, 160), np.uint8), [ring for part in parts for ring in part], 1)
     np.testing.assert_array_equal(filled, np.asarray(masks)[0])
 

@@ -135,8 +135,8 @@ def test_other_families(name, preset, reference, astronaut):
     np.testing.assert_allclose(Detector(trimmed, image_size=512)(astronaut).boxes, theirs.boxes, atol=20)
 
 
-def test_refusals(reference):
+def test_refusals(reference, yolov8n):
     with pytest.raises(ValueError, match="multiples of its stride, 32"):
-        priorbox.trim(reference / "files" / "detect.onnx", image_size=300)
+        priorbox.trim(yolov8n, image_size=300)
     with pytest.raises(ValueError, match="queries in place of priors"):
         priorbox.trim(reference / "files" / "rtdetr.onnx")

@@ -12,6 +12,7 @@ from onnx import helper
 
 import priorbox
 from priorbox import Detector
+from priorbox._run.sizing import fit_photo
 
 PHOTO, BOX = np.zeros((128, 192, 3), np.uint8), [[56, 44, 136, 84]]
 
@@ -219,3 +220,31 @@ def test_a_description_inside_the_file(tmp_path, cli):
 def test_a_damaged_description(text, tmp_path):
     with pytest.raises(ValueError, match="its metadata 'priorbox'"):
         priorbox.load(save_onnx(tmp_path / "m.onnx", [one_object()], {"priorbox": text}))
+
+
+def test_a_grey_model(tmp_path):
+    session = Spy(save_onnx(tmp_path / "m.onnx", [one_object()], ultralytics(), (1, 1, 64, 96)))
+    assert (Detector(session)(PHOTO).boxes.tolist(), session.feeds) == (BOX, [{"images": (1, 1, 64, 96)}])
+    with pytest.raises(TypeError, match="call batch"):
+        Detector(session)([PHOTO])
+
+
+def test_cocos_names_with_their_gaps():
+    names = priorbox.load(priorbox.preset("ssd300").replace(num_classes=90).to_dict(), names="COCO").names
+    assert [names[number - 1] for number in (11, 13, 18, 90)] == ["fire hydrant", "stop sign", "dog", "toothbrush"]
+
+
+@pytest.mark.parametrize(
+    ("preset", "is_open", "photo", "fit"),
+    [
+        ("yunet", True, (700, 1000), ((704, 1024), "pad")),
+        ("yunet", False, (300, 400), ((640, 640), "pad")),
+        ("yunet", False, (700, 400), ((640, 640), "top_left")),
+        ("yolov8", True, (1153, 1920), ((384, 640), (0, 0, 384, 640))),  # Fitted again, it would be 639 wide.
+        ("yolov8", True, (1080, 1920), ((384, 640), "center")),
+        ("torchvision_fcos", True, (400, 1088), ((512, 1088), "top_left")),
+    ],
+)
+def test_the_input_that_a_photo_gets(preset, is_open, photo, fit):
+    priors = priorbox.preset(preset)
+    assert fit_photo(priors, (is_open, is_open), priors.detect_options["letterbox"], photo) == fit

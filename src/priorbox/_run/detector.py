@@ -15,7 +15,7 @@ from .._infer.frames import Yuv, planes_of
 from .._infer.postprocessor import Postprocessor, preparer_of, settled_export
 from .._io.class_names import Names, with_names
 from .._io.files import FilePath
-from .._io.models import open_model, priors_of_preset
+from .._io.models import naming, open_model, priors_of_preset
 from .._model.layer import Size
 from .._model.options import DetectOptions
 from .._model.outputs import Outputs
@@ -68,10 +68,11 @@ class Detector:
         letterbox: Letterbox = None,
         **options: Unpack[DetectOptions],
     ) -> None:
-        self._network = Network(model)  # Its extra includes the others, so it is the one to ask for first.
-        if isinstance(export, Outputs) and (own := priors_of_preset(preset)):  # The preset's own need not fit then.
-            preset, export = own.replace(exports={"given": export}), "given"
-        file, priors = open_model(model, preset, image_size, feature_maps)
+        self._network = Network(model)
+        if (own := priors_of_preset(preset)) and isinstance(export, Outputs):  # The preset's exports need not fit then.
+            own, export = own.replace(exports={"given": export}), "given"
+        with naming(model):
+            file, priors = open_model(self._network.described_by, own, image_size, feature_maps)
         self._image_input, self._fixed_batch = file.image.name, file.image.shape[0]
         self._other_inputs = [port for port in file.inputs if port is not file.image]
         if unknown := [port.name for port in self._other_inputs if port.name not in _ABOUT_THE_PHOTO]:
@@ -90,7 +91,6 @@ class Detector:
         self._of_thread = threading.local()
         first = self._route(priors.image_size, {}).post
         preparer_of(first)  # Whatever is wrong for all photos is said now.
-        self._network.start()
 
     @property
     def priors(self) -> PriorBox:

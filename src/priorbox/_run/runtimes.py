@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._checks import needs_extra, within
+from .._io.models import naming, read_model
 from .._io.models.folders import graph_in
 from .._io.models.onnx_model import is_session
 
@@ -32,16 +34,16 @@ def _pooled(make: Callable[[], Run]) -> Run:
     return run
 
 
-def _onnx_runtime(onnxruntime: Any, model: Any) -> Run:
+def _new_session(onnxruntime: Any, model: Any) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Many models come with dozens of harmless warnings.
     source = str(model) if isinstance(model, Path) else model.SerializeToString()
-    return _session(onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"]))
+    return onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
 
 
-def _session(session: Any) -> Run:
-    return lambda feed: session.run(None, feed)
+def _run_session(session: Any, feed: Feed) -> list[Any]:
+    return list(session.run(None, feed))
 
 
 def _litert(litert: Any, path: Path) -> Run:
@@ -81,9 +83,8 @@ def _openvino(openvino: Any, path: Path) -> Run:
 def _ncnn(ncnn: Any, path: Path) -> Run:
     net, weights = ncnn.Net(), path.with_suffix(".bin")
     net.opt.use_vulkan_compute = False
-    weights.stat()
-    if net.load_param(str(path)) or net.load_model(str(weights)):
-        raise ValueError("its .param or .bin file is damaged")
+    if not weights.is_file() or net.load_param(str(path)) or net.load_model(str(weights)):
+        raise ValueError("its .param or .bin file is missing or damaged")
 
     def run(feed: Feed) -> list[Any]:
         with net.create_extractor() as extractor:
@@ -101,10 +102,10 @@ class Runtime(NamedTuple):
     name: str
     extra: str
     module: str
-    adapter: Callable[[Any, Any], Run]
+    adapter: Callable[[Any, Any], Any]  # It gives a `Run`, or a session of ONNX Runtime.
 
 
-_ONNX_RUNTIME = Runtime("ONNX Runtime", "detect", "onnxruntime", _onnx_runtime)
+_ONNX_RUNTIME = Runtime("ONNX Runtime", "detect", "onnxruntime", _new_session)
 _BY_SUFFIX = {
     ".onnx": _ONNX_RUNTIME,
     ".tflite": Runtime("LiteRT", "litert", "ai_edge_litert.interpreter", _litert),
@@ -125,25 +126,28 @@ def _without_telemetry(module: str) -> Any:
 
 
 class Network:
-    """A model in its runtime. Making one only imports that; `start` loads the model."""
+    """A model in its runtime.
+
+    `described_by` is what its description is quickest read from: importing `onnx` can take longer than all the rest.
+    """
 
     def __init__(self, model: Any) -> None:
-        self._runtime, self._model = _ONNX_RUNTIME, model
-        if isinstance(model, (str, os.PathLike)):
+        self._runtime, loaded = _ONNX_RUNTIME, model
+        if is_path := isinstance(model, (str, os.PathLike)):
             with within(model):
-                self._model = graph_in(Path(model))
-            self._runtime = _BY_SUFFIX.get(self._model.suffix.lower(), _ONNX_RUNTIME)
-        with needs_extra(self._runtime.extra, f"running a model with {self._runtime.name}"):
-            self._module = None if is_session(model) else _without_telemetry(self._runtime.module)
-
-    def start(self) -> None:
-        try:
-            self._run = self._runtime.adapter(self._module, self._model) if self._module else _session(self._model)
-        except (OSError, MemoryError):
-            raise
-        except Exception as error:  # Each runtime has classes of its own.
-            raise ValueError(f"{self._runtime.name} cannot load the model: {error}") from None
-        self._model = None
+                loaded = graph_in(Path(model))
+            self._runtime = _BY_SUFFIX.get(loaded.suffix.lower(), _ONNX_RUNTIME)
+        if not is_session(model):
+            with needs_extra(self._runtime.extra, f"running a model with {self._runtime.name}"):
+                module = _without_telemetry(self._runtime.module)
+            try:
+                loaded = self._runtime.adapter(module, loaded)
+            except Exception as error:  # Each runtime has classes of its own.
+                with naming(model):
+                    read_model(model)  # If the file is missing or damaged, this says so more clearly.
+                    raise ValueError(f"{self._runtime.name} cannot load the model: {error}") from None
+        self._run: Run = partial(_run_session, loaded) if is_session(loaded) else loaded
+        self.described_by = loaded if is_path and is_session(loaded) else model
 
     def run(self, feed: Feed) -> list[Any]:
         try:

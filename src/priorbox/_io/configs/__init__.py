@@ -84,9 +84,11 @@ def load(
 
 def _read(source: Any, preset: Any, size: tuple[int, int] | None, feature_maps: Maps) -> PriorBox:
     if _is_model(source, preset):
-        from ..models import open_model
+        from ..models import naming, open_model, priors_of_preset
 
-        return open_model(source, preset, size, feature_maps)[1]
+        own = priors_of_preset(preset)
+        with naming(source):
+            return open_model(source, own, size, feature_maps)[1]
     if not isinstance(source, (str, os.PathLike, Mapping)) or preset is not None:
         from .torchvision_model import from_model, kind_of
 

@@ -31,7 +31,7 @@ def naming(source: Any) -> AbstractContextManager[None]:
     return checks.within(Path(source)) if isinstance(source, (str, os.PathLike)) else nullcontext()
 
 
-def _read(source: Any) -> ModelFile:
+def read_model(source: Any) -> ModelFile:
     if is_session(source):
         return from_session(source)
     if is_proto(source):
@@ -125,12 +125,11 @@ def describe(
     return model.with_ports(priors.replace(names=priors.names or names))
 
 
-def open_model(source: Any, preset: Any, image_size: Size | None, feature_maps: Maps) -> tuple[ModelFile, PriorBox]:
-    size, given = None if image_size is None else checks.size("image_size", image_size), priors_of_preset(preset)
-    with naming(source):
-        priors = describe(model := _read(source), given, size, feature_maps)
-        _refuse_collapsed_scores(model, priors)
-        return model, priors
+def open_model(source: Any, preset: PriorBox | None, image_size: Size | None, maps: Maps) -> tuple[ModelFile, PriorBox]:
+    size = None if image_size is None else checks.size("image_size", image_size)
+    priors = describe(model := read_model(source), preset, size, maps)
+    _refuse_collapsed_scores(model, priors)
+    return model, priors
 
 
 def save_described(priors: PriorBox, path: FilePath, model: FilePath | Any) -> None:
@@ -155,4 +154,4 @@ def presets_for(model: FilePath | Any) -> list[str]:
         model: a file, a folder or a session, as for `load`.
     """
     with naming(model):
-        return fitting.fitting_presets(_read(model))
+        return fitting.fitting_presets(read_model(model))

@@ -35,16 +35,17 @@ def is_proto(source: Any) -> bool:
 
 
 def from_session(session: Any) -> ModelFile:
-    """A session does not show its graph. But only that says how it was quantised, so then its file is read."""
-    path = getattr(session, "_model_path", None)
-    if session.get_modelmeta().producer_name == "onnx.quantize" and path and Path(path).suffix == ".onnx":
-        with suppress(OSError, ImportError):
-            return read(Path(path))
+    """Only a graph shows how it was quantised, and the levels of a head of open size. For those, its file is read."""
     inputs, outputs = (
         [_port(arg.name, arg.shape or (), arg.type.removeprefix("tensor(").removesuffix(")")) for arg in listed]
         for listed in (session.get_inputs(), session.get_outputs())
     )
-    return ModelFile(inputs, outputs, _metadata(session.get_modelmeta().custom_metadata_map))
+    file = ModelFile(inputs, outputs, _metadata(session.get_modelmeta().custom_metadata_map))
+    if (path := getattr(session, "_model_path", None)) and Path(path).suffix.lower() == ".onnx":
+        with suppress(OSError, ImportError):
+            if (file.class_names and file.is_dynamic) or b"DequantizeLinear" in read_bytes(path, MAX_MODEL_BYTES):
+                return read(Path(path))
+    return file
 
 
 def _levels(nodes: Any) -> int | None:
