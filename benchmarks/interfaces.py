@@ -94,9 +94,7 @@ def whole_frames(folder, side):
     ]
     return {
         "`trim`": partial(priorbox.trim, model, image_size=side),
-        "`save`, into a model": partial(
-            priorbox.save, priors, folder / "copy.onnx", model=model if side == 640 else fast
-        ),
+        "`save`, into a model": partial(priorbox.save, priors, folder / "copy.onnx", model=fast),
         "`Detector`, made": partial(priorbox.Detector, folder / "fast.onnx"),
         "`Detector`, a frame": partial(detector, photo),
         "`Detector`, an I420 frame": partial(detector, planes, yuv="i420"),

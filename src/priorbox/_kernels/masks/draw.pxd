@@ -8,10 +8,16 @@ from priorbox._kernels.common.machine cimport lowest_bit, store_flags, vec, vec_
 from priorbox._kernels.common.memory cimport Scratch, borrow, reserve
 from priorbox._kernels.common.sort cimport SMALL_SORT, insertion_sort, sorted_by_number
 from priorbox._kernels.masks.geometry cimport MaskPlace
-from priorbox._kernels.masks.resize cimport Resizer, WORD, move_to_row, open_mask, positive_pixels, words_for_pixels
+from priorbox._kernels.masks.resize cimport (
+    Resizer, WORD, move_to_row, open_mask, positive_pixels, positive_values, words_for_pixels,
+)
 
 cdef enum:
     LONGEST_COUNT = 7  # The characters of one run length.
+
+cdef struct Word:
+    uint64_t bits
+    bint is_steady
 
 cdef struct MaskMemory:  # It starts as zeros, and keeps its memory from one use to the next.
     Scratch resizing, columns, text
@@ -26,6 +32,14 @@ cdef inline void close_mask_memory(MaskMemory* memory) noexcept nogil:
     free(memory.edges)
 
 
+cdef inline void find_steady_words(const Resizer* r, Word* words) noexcept nogil:
+    """Between two rows that have the same signs, every blend has them too. Most of a large mask is so."""
+    cdef Py_ssize_t k
+    for k in range(r.words):
+        words[k].bits = positive_values(r.upper + k * WORD)
+        words[k].is_steady = words[k].bits == positive_values(r.lower + k * WORD)
+
+
 cdef inline bint draw_mask(const MaskPlace* mask, const float* logits, MaskMemory* memory, uint8_t* out) noexcept nogil:
     """False if memory ran out."""
     cdef Py_ssize_t y, x, height = <Py_ssize_t>mask.y.pixels.count, width = <Py_ssize_t>mask.x.pixels.count
@@ -34,16 +48,23 @@ cdef inline bint draw_mask(const MaskPlace* mask, const float* logits, MaskMemor
     cdef const float* upper
     cdef const float* lower
     cdef vec share
+    cdef Word word
     cdef uint64_t bits
     if not (height and width):
         return True
-    if not open_mask(&r, mask, logits, &memory.resizing):
+    cdef Word* words = <Word*>borrow(&memory.columns, words_for_pixels(width) * sizeof(Word))
+    if words == NULL or not open_mask(&r, mask, logits, &memory.resizing):
         return False
+    cdef Py_ssize_t known_row = -1
     for y in range(height):
         move_to_row(&r, y)
+        if r.upper_row != known_row:
+            find_steady_words(&r, words)
+            known_row = r.upper_row
         upper, lower, share, x = r.upper, r.lower, vec_all(r.share), 0
         while x < width:
-            bits = positive_pixels(upper + x, lower + x, share)
+            word = words[<size_t>x // WORD]
+            bits = word.bits if word.is_steady else positive_pixels(upper + x, lower + x, share)
             if x + WORD <= (height - y) * width:  # It may run on into the rows that are still to come.
                 store_flags(out + y * width + x, bits)
             else:

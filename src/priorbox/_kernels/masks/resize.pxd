@@ -94,6 +94,14 @@ cdef inline uint64_t positive_pixels(const float* upper, const float* lower, vec
     return bits
 
 
+cdef inline uint64_t positive_values(const float* row) noexcept nogil:
+    cdef uint64_t bits = 0
+    cdef int k
+    for k in range(WORD // LANES):
+        bits |= <uint64_t>vec_less(vec_all(0), vec_load(row + k * LANES)) << k * LANES
+    return bits
+
+
 cdef inline bint open_mask(Resizer* r, const MaskPlace* mask, const float* logits, Scratch* scratch) noexcept nogil:
     """Readies `r` for the mask's pixels, of which there must be some. False if memory ran out."""
     cdef bint enlarges = mask.x.enlarged.step != 1
