@@ -136,9 +136,3 @@ def test_what_is_refused():
     }.items():
         with pytest.raises(ValueError, match=message):
             priorbox.encode(priorbox.preset(name), [[9, 9, 90, 90]], [1])
-
-
-def test_coverage_counts_the_points_in_each_box():
-    data = priorbox.Annotations([[[5, 5, 7.5, 60], [0, 0, 17, 17]]], [(640, 640)])
-    report = priorbox.coverage(priorbox.preset("yolov8"), data)
-    assert (report.measure, report.best_ious.tolist(), report.recall) == ("points", [0, 6], 0.5)

@@ -45,7 +45,8 @@ def _lettering(name: str, label: int, size: int) -> tuple[str, Any]:
 
 
 def draw(found: "Detections", photo: NDArray[Any]) -> NDArray[Any]:
-    picture, line = Image.fromarray(photo).convert("RGB"), max(2, round(max(photo.shape) / 400))
+    picture, line = Image.fromarray(photo), max(2, round(max(photo.shape) / 400))
+    picture = picture if photo.ndim == 3 else picture.convert("RGB")
     pen, labels, reach = ImageDraw.Draw(picture), found.labels.tolist(), 2 * max(photo.shape)
     names, corners = found.names or list(map(str, labels)), found.corners.clip(-reach, reach)
     for label, (top, left, crop) in zip(labels, found.masks.crops() if found.masks else (), strict=False):

@@ -26,6 +26,10 @@ cdef struct Pixels:
 cdef struct Run:
     uint8_t channel[3][RUN]
 
+cdef struct InFloats:  # The gain in two parts. The first has so few bits that its product with a pixel is exact.
+    float centre, coarse, fine
+    bint is_exact  # It gives each pixel the value that doubles give, as for pixels / 255. It takes half the time.
+
 cdef struct Target:  # The input tensor, and what each pixel becomes in it.
     char* data
     Py_ssize_t height, width
@@ -33,6 +37,7 @@ cdef struct Target:  # The input tensor, and what each pixel becomes in it.
     bint channels_last
     double centre[3]
     double gain[3]
+    InFloats in_floats[3]
     uint16_t table[3][256]  # For the types that are narrower than float32.
 
 
@@ -49,6 +54,20 @@ cdef inline uint16_t to_integer(double value, const priorbox_inputs* inputs) noe
     return <uint16_t><int>min(max(rint(value / inputs.step + inputs.zero_point), least), least + span - 1)
 
 
+cdef inline float value_in_floats(InFloats f, int pixel) noexcept nogil:
+    return (pixel - f.centre) * f.coarse + (pixel - f.centre) * f.fine
+
+
+cdef inline InFloats in_floats(double centre, double gain) noexcept nogil:
+    cdef int exponent, pixel
+    frexp(gain, &exponent)
+    cdef double coarse = ldexp(rint(ldexp(gain, 14 - exponent)), exponent - 14)
+    cdef InFloats f = InFloats(<float>centre, <float>coarse, <float>(gain - coarse), True)
+    for pixel in range(256):
+        f.is_exact &= value_in_floats(f, pixel) == <float>((pixel - centre) * gain)
+    return f
+
+
 cdef inline void open_target(Target* t, const priorbox_inputs* inputs) noexcept nogil:
     cdef int c, pixel
     cdef double value
@@ -56,6 +75,7 @@ cdef inline void open_target(Target* t, const priorbox_inputs* inputs) noexcept 
     t.channels_last = inputs.layout == PRIORBOX_LAYOUT_NHWC and t.channels == 3
     for c in range(t.channels):
         t.centre[c], t.gain[c] = inputs.mean[c] / inputs.scale, inputs.scale / inputs.std[c]
+        t.in_floats[c] = in_floats(t.centre[c], t.gain[c])
         for pixel in range(0 if inputs.type == PRIORBOX_FLOAT32 else 256):
             value = (pixel - t.centre[c]) * t.gain[c]
             t.table[c][pixel] = to_half(value) if inputs.type == PRIORBOX_FLOAT16 else to_integer(value, inputs)
@@ -144,7 +164,11 @@ cdef inline Inlined write_channel(
     cdef double centre = t.centre[c], gain = t.gain[c]
     cdef const uint16_t* table = t.table[c]
     cdef char* first = t.data + start * t.size
-    if t.size == 4:
+    cdef InFloats quick = t.in_floats[c]
+    if t.size == 4 and quick.is_exact:
+        for x in range(count):
+            (<float*>first)[x * step] = value_in_floats(quick, pixels[x])
+    elif t.size == 4:
         for x in range(count):
             (<float*>first)[x * step] = <float>((pixels[x] - centre) * gain)
     elif t.size == 2:
