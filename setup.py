@@ -63,7 +63,7 @@ def without_python(module: str) -> str:
     for mark in "Early includes", "--- Type declarations", "Module declarations from", "string_decls", "module_code":
         part = re.search(rf"/\*[^\n]*{mark}(.*?)(?=/\* #### Code|#ifdef _OPENMP)", module, re.S)
         code += part[0] if part else f'\n#error "the output of this Cython lacks the mark {mark}"\n'
-    for name in re.findall(r"(?m)^static [^(\n]*\b__pyx_v_(\w+)[^(\n]*;", code):
+    for name in re.findall(r"(?m)^static [^(\n]*\b__pyx_vp?_(\w+)[^(\n]*;", code):
         code += f'\n#error "a kernel has the variable {name}, which only the init of a Python module would set"\n'
     return code
 

@@ -151,15 +151,17 @@ def _losses(criterion: Any) -> list[Any]:
     return [criterion] if hasattr(criterion, "assigner") else inner
 
 
+def _unwrapped(model: Any) -> Any:
+    """The model inside the wrappers of DDP, `torch.compile` and distillation."""
+    for name in "module", "_orig_mod", "student_model":
+        if hasattr(model, name):
+            return _unwrapped(getattr(model, name))
+    return model
+
+
 def _replace_assigners(trainer: Any) -> None:
-    notes = set()
-    for model in trainer.model, getattr(trainer.ema, "ema", None):  # The second gives the loss of validation.
-        while inner := next(
-            (getattr(model, n) for n in ("module", "_orig_mod", "student_model") if hasattr(model, n)), None
-        ):
-            model = inner
-        if model is None:
-            continue
+    notes, averaged = set(), [trainer.ema.ema] if trainer.ema else []  # That copy gives the loss of validation.
+    for model in map(_unwrapped, [trainer.model, *averaged]):
         model.criterion = getattr(model, "criterion", None) or model.init_criterion()
         if not (losses := _losses(model.criterion)):
             notes.add(f"{type(model.criterion).__name__} has no assigner")

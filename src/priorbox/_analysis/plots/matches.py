@@ -36,10 +36,8 @@ def draw(
     objects = given * np.tile(np.divide(priors.image_size, extent_of(priors, normalized))[::-1], 2)
     if goes_by_iou:
         threshold = 0.5 if threshold is None else threshold
-        matches, ious = (
-            match(priors, boxes, threshold=threshold, normalized=normalized),
-            best_ious(priors.replace(normalized=normalized), given),
-        )
+        matches = match(priors, boxes, threshold=threshold, normalized=normalized)
+        ious = best_ious(priors.replace(normalized=normalized), given)
         rows, owners = np.flatnonzero(matches >= 0), matches[matches >= 0]
         notes = [
             f", best IoU {iou:.2f}" + " (forced)" * bool(k in owners and iou < np.float32(threshold))
