@@ -14,7 +14,7 @@ from .._model.exports import WITH_NMS, export_named, exports_of, request_for, st
 from .._model.inputs import Inputs, inputs_struct
 from .._model.layer import Size
 from .._model.options import DetectOptions
-from .._model.outputs import Outputs, is_listed
+from .._model.outputs import Outputs, is_listed, without_listed
 from .._model.photo import Letterbox, convention_of, given_place
 from .._model.priors import PriorBox, require_priors
 from .._structs import DetectSettings, Export
@@ -196,7 +196,7 @@ class Postprocessor:
         shapes, on_device = gather("outputs", given, outputs)
         choice = self._choices.get(key := (shapes, images, keys))
         if choice is None:
-            exports = {name: export for name, export in self._exports.items() if not is_listed(export)}
+            exports = without_listed(self._exports)
             if not (tried := [name for name in self._tried if name in exports]):
                 name = self._tried[0]
                 raise ValueError(f"outputs of {list(shapes)} do not fit the export {name!r}, {self._exports[name]}")

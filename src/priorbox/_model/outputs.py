@@ -168,6 +168,11 @@ def is_listed(export: Outputs) -> bool:
     return export.by_class or export.has("count") or export.has("image")
 
 
+def without_listed(exports: Mapping[str, Outputs]) -> dict[str, Outputs]:
+    """Those that the kernels can read as they are."""
+    return {name: export for name, export in exports.items() if not is_listed(export)}
+
+
 def _check_listed(tensors: tuple[Columns | None, ...], parts: list[str], by_class: bool) -> None:
     if by_class and (len(tensors), parts) != (1, ["offsets", "scores"]):
         raise ValueError("by_class needs one entry in tensors, with offsets and then scores")

@@ -24,11 +24,7 @@ def stored_in(model: ModelFile) -> PriorBox | None:
         return None
     with checks.within(f"its metadata {KEY!r}"):
         _check_length(text)
-        try:
-            saved = checks.mapping("it", json.loads(text))
-        except RecursionError:
-            raise ValueError("it is nested too deeply") from None
-        return from_saved({"version": None} | saved)
+        return from_saved({"version": None} | checks.mapping("it", json.loads(text)))
 
 
 def _text_of(priors: PriorBox) -> str:

@@ -10,7 +10,7 @@ from ..._infer.choice import explain_no_fit, fit_exports, refuse_lookalike
 from ..._infer.output_names import order_by_keys
 from ..._layout import ANY_IMAGES, Shape
 from ..._model.exports import exports_of
-from ..._model.outputs import Outputs, is_listed
+from ..._model.outputs import Outputs, without_listed
 from ..._model.priors import PriorBox
 from ..._presets import preset, presets
 from .model_file import ModelFile
@@ -38,7 +38,7 @@ def _filled(model: ModelFile, priors: PriorBox, levels: Literal["alike", "in tur
 
 def checked(model: ModelFile, priors: PriorBox) -> PriorBox:
     """Keeps the exports that fit, and takes the number of classes from the outputs. If none fits, it says why."""
-    exports = {name: export for name, export in exports_of(priors).items() if not is_listed(export)}
+    exports = without_listed(exports_of(priors))
     if not exports:
         raise ValueError(f"its outputs are not those of the export {next(iter(priors.exports))!r}")
     for shapes in dict.fromkeys(_filled(model, priors, levels) for levels in ("in turn", "alike", None)):

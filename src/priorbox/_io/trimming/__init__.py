@@ -11,7 +11,7 @@ from ..._infer.choice import fit_exports
 from ..._layout import ANY_IMAGES
 from ..._model.inputs import Inputs
 from ..._model.layer import Size
-from ..._model.outputs import is_listed
+from ..._model.outputs import without_listed
 from ..._model.priors import PriorBox
 from ..files import FilePath
 from ..models import describe, description, naming, priors_of_preset
@@ -42,7 +42,7 @@ def _made_up_inputs(file: ModelFile, priors: PriorBox) -> Arrays:
 
 
 def _prototypes(priors: PriorBox, outputs: Arrays) -> list[str]:
-    exports = {name: export for name, export in priors.exports.items() if not is_listed(export)}
+    exports = without_listed(priors.exports)
     readings, _ = fit_exports(priors, exports, [array.shape for array in outputs.values()], ANY_IMAGES)
     return [list(outputs)[reading.prototypes[0]] for reading in readings.values() if reading.prototypes][:1]
 

@@ -71,9 +71,8 @@ def read_head(
 ) -> tuple[PriorBox, list[str]]:
     """The description of the maps, and their names in its order. `outputs` are the file's, for the same photo."""
     first = maps[levels[0][0]]
-    tolerance = (
-        0.02 if tail.is_quantised else 0.005 if first.dtype == np.float16 else 1e-4
-    )  # Its constants are rounded.
+    # A quantised or float16 tail has rounded constants.
+    tolerance = 0.02 if tail.is_quantised else 0.005 if first.dtype == np.float16 else 1e-4
     theirs, side, made_up = Reader(priors, len(first)), max(priors.image_size), lively(maps)
     trials = [(maps, theirs(tail(maps) if tail.is_quantised else outputs)), (made_up, theirs(tail(made_up)))]
     if not len(trials[1][1]):
